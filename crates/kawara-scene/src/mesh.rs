@@ -1,0 +1,58 @@
+//! Indexed geometry.
+
+use glam::{Vec2, Vec3, Vec4};
+
+/// One glTF primitive. Every attribute is either empty or as long as `positions`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mesh {
+    /// What `indices` describes.
+    pub topology: Topology,
+    /// Three for each triangle (anticlockwise from the front), two for each line or one for each point.
+    pub indices: Vec<u32>,
+    /// In metres.
+    pub positions: Vec<Vec3>,
+    /// Unit vectors. Without them, triangles are shaded flat.
+    pub normals: Vec<Vec3>,
+    /// Unit vectors, with the bitangent's sign in `w`. Without them, each triangle's own UV gradient is used.
+    pub tangents: Vec<Vec4>,
+    /// Two sets of texture coordinates, with (0, 0) at an image's top left corner.
+    pub uvs: [Vec<Vec2>; 2],
+    /// Linear colour and alpha, which multiply the base colour.
+    pub colors: Vec<Vec4>,
+    /// Each set gives four joints to every vertex. A vertex's weights over all sets sum to one.
+    pub influences: Vec<Vec<JointInfluences>>,
+    /// Offsets that [`Pose::morph_weights`](crate::Pose::morph_weights) blend in.
+    pub morph_targets: Vec<MorphTarget>,
+}
+
+/// The kind of primitive in a mesh.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Topology {
+    /// A list of triangles.
+    #[default]
+    Triangles,
+    /// A list of lines, one pixel wide.
+    Lines,
+    /// A list of points, one pixel each.
+    Points,
+}
+
+/// Four of the joints that move a vertex.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct JointInfluences {
+    /// Indices into [`Pose::joints`](crate::Pose::joints).
+    pub joints: [u16; 4],
+    /// The share of each joint.
+    pub weights: [f32; 4],
+}
+
+/// Offsets to a mesh's attributes. Each is either empty or as long as the mesh's positions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MorphTarget {
+    /// Added to positions.
+    pub positions: Vec<Vec3>,
+    /// Added to normals.
+    pub normals: Vec<Vec3>,
+    /// Added to tangents.
+    pub tangents: Vec<Vec3>,
+}

@@ -1,0 +1,1 @@
+//! Feedback-driven virtual textures for any wgpu program.

@@ -1,0 +1,1 @@
+//! A real-time glTF renderer with virtual textures, tiled lighting and ray tracing.
