@@ -1,0 +1,201 @@
+//! An open device.
+
+use std::borrow::Cow;
+use std::sync::{Arc, mpsc};
+
+use crate::error::FirstError;
+use crate::{GpuError, Timer, adapter, native};
+
+/// How to open a [`Gpu`]. wgpu's environment variables, such as `WGPU_BACKEND`, apply too.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GpuOptions {
+    /// Part of an adapter's name, or its index. The default is `WGPU_ADAPTER_NAME`, else the most capable kind of GPU.
+    pub adapter: Option<String>,
+    /// Runs the graphics API's validation layer, where it is installed. Vulkan's errors then fail [`Gpu::check`].
+    pub validation: bool,
+}
+
+/// A device with its queue. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    /// The adapter that the device runs on.
+    pub adapter: wgpu::Adapter,
+    /// The device.
+    pub device: wgpu::Device,
+    /// Its queue.
+    pub queue: wgpu::Queue,
+    shared: Arc<Shared>,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    instance: Option<wgpu::Instance>,
+    errors: FirstError,
+    _validation: Option<native::ValidationListener>,
+}
+
+/// Each is used where the adapter has it; none is required.
+const WANTED_FEATURES: wgpu::Features = Timer::FEATURES
+    .union(wgpu::Features::TEXTURE_COMPRESSION_BC)
+    .union(wgpu::Features::EXPERIMENTAL_RAY_TRACING_PIPELINES)
+    .union(wgpu::Features::EXPERIMENTAL_RAY_QUERY)
+    .union(wgpu::Features::PRIMITIVE_INDEX)
+    .union(wgpu::Features::SHADER_INT64)
+    .union(wgpu::Features::SHADER_INT64_ATOMIC_MIN_MAX)
+    .union(wgpu::Features::SUBGROUP)
+    .union(wgpu::Features::TEXTURE_BINDING_ARRAY)
+    .union(wgpu::Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING)
+    .union(wgpu::Features::PARTIALLY_BOUND_BINDING_ARRAY)
+    .union(wgpu::Features::FLOAT32_FILTERABLE)
+    .union(wgpu::Features::IMMEDIATES)
+    .union(wgpu::Features::INDIRECT_FIRST_INSTANCE)
+    .union(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
+    .union(wgpu::Features::PIPELINE_CACHE);
+
+impl Gpu {
+    /// Opens an adapter with all its limits and every feature that Kawara can use.
+    pub fn open(options: &GpuOptions) -> Result<Self, GpuError> {
+        let mut found = adapter::enumerate(options.validation);
+        let names: Vec<_> = found.iter().map(|found| found.adapter.get_info().name).collect();
+        let wanted = options.adapter.clone().or_else(|| std::env::var("WGPU_ADAPTER_NAME").ok());
+        let index = adapter::choose(&names, wanted.as_deref())?;
+        let adapter::Found { instance, adapter } = found.swap_remove(index);
+
+        let errors = FirstError::default();
+        let validation = native::ValidationListener::new(&instance, &errors);
+        let (device, queue) = pollster::block_on(adapter.request_device(&Self::device_descriptor(&adapter)))
+            .map_err(|cause| GpuError::Open { adapter: names[index].clone(), cause: cause.to_string() })?;
+        errors.watch(&device);
+        let shared = Arc::new(Shared { instance: Some(instance), errors, _validation: validation });
+        Ok(Self { adapter, device, queue, shared })
+    }
+
+    /// Wraps a host program's device, best made from [`Gpu::device_descriptor`].
+    ///
+    /// Its error handlers stay the host's, and there are no reserved textures and no copy queue.
+    pub fn from_host(adapter: wgpu::Adapter, device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self { adapter, device, queue, shared: Arc::default() }
+    }
+
+    /// The device that Kawara would ask `adapter` for. A host may add to it.
+    pub fn device_descriptor(adapter: &wgpu::Adapter) -> wgpu::DeviceDescriptor<'static> {
+        wgpu::DeviceDescriptor {
+            label: Some("kawara"),
+            required_features: WANTED_FEATURES & adapter.features(),
+            required_limits: adapter.limits(),
+            // SAFETY: this accepts that wgpu may validate ray tracing incompletely. Kawara's use of it is tested under
+            // the Vulkan validation layer.
+            #[expect(unsafe_code)]
+            experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
+            ..Default::default()
+        }
+    }
+
+    /// The instance to make surfaces with. A host keeps its own, so [`Gpu::from_host`] has none.
+    pub fn instance(&self) -> Option<&wgpu::Instance> {
+        self.shared.instance.as_ref()
+    }
+
+    /// The first error that the device has had, if any. It stays: what was made after it can't be trusted.
+    pub fn check(&self) -> Result<(), GpuError> {
+        self.shared.errors.check()
+    }
+
+    /// Runs the callbacks of finished work without waiting, then [checks](Gpu::check).
+    ///
+    /// Unlike [`wgpu::Device::poll`], it doesn't panic on a lost device.
+    pub fn poll(&self) -> Result<(), GpuError> {
+        self.maintain(false)
+    }
+
+    /// Waits for all submitted work, then [checks](Gpu::check).
+    pub fn wait(&self) -> Result<(), GpuError> {
+        self.maintain(true)
+    }
+
+    fn maintain(&self, wait: bool) -> Result<(), GpuError> {
+        fn mode<Index>(wait: bool) -> wgpu::wgt::PollType<Index> {
+            if wait { wgpu::wgt::PollType::wait_indefinitely() } else { wgpu::wgt::PollType::Poll }
+        }
+        let polled = match self.device.as_core() {
+            Some(core) => core.poll(mode(wait)).map_err(|error| error.to_string()),
+            None => self.device.poll(mode(wait)).map_err(|error| error.to_string()),
+        };
+        self.check()?;
+        polled.map(drop).map_err(GpuError::DeviceLost)
+    }
+
+    /// Waits for all submitted work and returns the contents of `buffer`, which needs `COPY_SRC` or `MAP_READ` usage.
+    pub fn read_buffer(&self, buffer: &wgpu::Buffer) -> Result<Vec<u8>, GpuError> {
+        let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("read") });
+        let readable = if buffer.usage().contains(wgpu::BufferUsages::MAP_READ) {
+            buffer.clone()
+        } else {
+            let copy = self.device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some("read back"),
+                size: buffer.size(),
+                usage: wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            });
+            encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None);
+            copy
+        };
+        self.queue.submit([encoder.finish()]);
+        if readable.size() == 0 {
+            return self.wait().map(|()| Vec::new());
+        }
+        let (sender, mapped) = mpsc::channel();
+        readable.map_async(wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
+        self.wait()?;
+        // Another thread's poll may have taken the callback and be about to run it.
+        _ = mapped.recv();
+        let bytes = readable.get_mapped_range(..).map_err(|error| GpuError::Driver(error.to_string()))?.to_vec();
+        readable.unmap();
+        Ok(bytes)
+    }
+
+    /// Writes `bytes` into `buffer` before the next submission. `offset` and the length are multiples of 4.
+    pub fn upload(&self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
+        self.queue.write_buffer(buffer, offset, bytes);
+    }
+
+    /// A buffer that holds `bytes`, padded with zeros to a multiple of 4.
+    pub fn buffer_with(&self, label: &str, usage: wgpu::BufferUsages, bytes: &[u8]) -> wgpu::Buffer {
+        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(label),
+            size: (bytes.len() as u64).next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT),
+            usage,
+            mapped_at_creation: !bytes.is_empty(),
+        });
+        // There is no mapping if the allocation failed, which `check` reports.
+        if !bytes.is_empty()
+            && let Ok(mut mapped) = buffer.get_mapped_range_mut(..)
+        {
+            mapped.slice(..bytes.len()).copy_from_slice(bytes);
+            drop(mapped);
+            buffer.unmap();
+        }
+        buffer
+    }
+
+    /// Compiles a shader of the program's own without the run-time checks that cost time. Indexing stays checked.
+    ///
+    /// Its loops must end, it must not divide an integer by zero, and its rays must be finite and its ray queries
+    /// initialised. Shaders from users belong in [`wgpu::Device::create_shader_module`].
+    #[expect(unsafe_code)]
+    pub fn shader(&self, label: &str, module: wgpu::naga::Module) -> wgpu::ShaderModule {
+        let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: false,
+            ray_query_initialization_tracking: false,
+            int_div_checks: false,
+            // wgpu already leaves out the bounds checks that robust buffer and image access cover.
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: memory accesses stay checked, and the conditions above stand in for the checks that are off.
+        unsafe {
+            self.device
+                .create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label: Some(label), source }, checks)
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The native layer on Vulkan.
+
+mod validation;
+
+pub(crate) use validation::ValidationListener;
