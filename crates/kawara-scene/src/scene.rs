@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{Affine3A, DAffine3, DVec3};
 
-use crate::{Camera, Environment, Light, Material, Mesh, Texture};
+use crate::{Camera, CameraPath, Environment, Light, Material, Mesh, Texture};
 
 /// Everything that can be drawn, in world space.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Scene {
     pub lights: Vec<Light>,
     /// The scene's own viewpoints; the first is the default.
     pub cameras: Vec<Camera>,
+    /// A flight through the scene, for benchmarks and films. The demo scenes have one.
+    pub camera_path: Option<CameraPath>,
     /// Light from infinitely far away, and the background. `None` is black.
     pub environment: Option<Environment>,
 }
