@@ -25,6 +25,11 @@ pub struct Mesh {
     pub morph_targets: Vec<MorphTarget>,
 }
 
+impl Mesh {
+    /// The most vertices in a mesh, and the most triangles, lines or points: any one array fits a 128 MiB GPU binding.
+    pub const MAX_ELEMENTS: usize = 1 << 22;
+}
+
 /// The kind of primitive in a mesh.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Topology {
@@ -35,6 +40,17 @@ pub enum Topology {
     Lines,
     /// A list of points, one pixel each.
     Points,
+}
+
+impl Topology {
+    /// How many indices make one primitive.
+    pub fn corners(self) -> usize {
+        match self {
+            Self::Triangles => 3,
+            Self::Lines => 2,
+            Self::Points => 1,
+        }
+    }
 }
 
 /// Four of the joints that move a vertex.

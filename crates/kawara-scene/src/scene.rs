@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use glam::{Affine3A, DAffine3, DVec3};
+use glam::{Affine3A, DAffine3, DVec3, Vec3A};
+use rayon::prelude::*;
 
-use crate::{Camera, CameraPath, Environment, Light, Material, Mesh, Texture};
+use crate::{Camera, CameraPath, Environment, Light, Material, Mesh, Rig, Texture};
 
 /// Everything that can be drawn, in world space.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +26,8 @@ pub struct Scene {
     pub camera_path: Option<CameraPath>,
     /// Light from infinitely far away, and the background. `None` is black.
     pub environment: Option<Environment>,
+    /// What [`Self::animate`] and [`Self::select_variant`] work from.
+    pub rig: Rig,
 }
 
 /// One mesh with one material in one place.
@@ -35,7 +38,8 @@ pub struct Instance {
     /// Index into [`Scene::materials`].
     pub material: usize,
     /// From the mesh's space to the world, in double precision so that far-off scenes don't shake.
-    /// A negative determinant mirrors the mesh and turns its winding round.
+    /// A negative determinant mirrors the mesh and turns its winding round;
+    /// with a zero determinant it is [not visible](Self::is_visible).
     pub transform: DAffine3,
     /// How the mesh is deformed, if it has joints or morph targets.
     pub pose: Option<Pose>,
@@ -70,7 +74,12 @@ impl Bounds {
     /// The smallest box round the points, or `None` if there are none.
     pub fn of(points: impl IntoIterator<Item = DVec3>) -> Option<Self> {
         let boxes = points.into_iter().map(|point| Self { min: point, max: point });
-        boxes.reduce(|a, b| Self { min: a.min.min(b.min), max: a.max.max(b.max) })
+        boxes.reduce(Self::union)
+    }
+
+    /// The smallest box round both.
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
     /// The eight corners.
@@ -92,13 +101,23 @@ impl Bounds {
 }
 
 impl Scene {
-    /// A box round all instances, or `None` if nothing is drawn.
+    /// A box round all visible instances as they are posed, or `None` if nothing is drawn.
     pub fn bounds(&self) -> Option<Bounds> {
-        let of_meshes: Vec<_> =
-            self.meshes.iter().map(|mesh| Bounds::of(mesh.positions.iter().map(|point| point.as_dvec3()))).collect();
-        Bounds::of(self.instances.iter().flat_map(|instance| {
-            let corners = of_meshes[instance.mesh].into_iter().flat_map(Bounds::corners);
-            corners.map(|corner| instance.transform.transform_point3(corner))
-        }))
+        let at_rest: Vec<_> = self.meshes.par_iter().map(|mesh| local_bounds(mesh.positions.iter().copied())).collect();
+        let boxes = self.instances.par_iter().filter(|instance| instance.is_visible()).filter_map(|instance| {
+            let local = match &instance.pose {
+                Some(pose) => local_bounds(self.meshes.get(instance.mesh)?.posed_positions(pose)),
+                None => *at_rest.get(instance.mesh)?,
+            };
+            Bounds::of(local?.corners().map(|corner| instance.transform.transform_point3(corner)))
+        });
+        boxes.reduce_with(Bounds::union)
     }
+}
+
+/// As [`Bounds::of`], but in single precision, where it vectorises.
+fn local_bounds(points: impl Iterator<Item = glam::Vec3>) -> Option<Bounds> {
+    let empty = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
+    let (min, max) = points.map(Vec3A::from).fold(empty, |(min, max), point| (min.min(point), max.max(point)));
+    min.cmple(max).all().then(|| Bounds { min: min.as_dvec3(), max: max.as_dvec3() })
 }

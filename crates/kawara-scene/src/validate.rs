@@ -1,0 +1,193 @@
+//! The rules that the renderer relies on.
+
+use rayon::prelude::*;
+
+use crate::{
+    AlphaMode, Camera, Environment, Instance, Light, LightKind, Material, Mesh, Projection, Scene, SceneError,
+    error::{Locate, Result, ensure, item},
+};
+
+impl Mesh {
+    /// Checks sizes, attribute lengths, indices and that every number is finite.
+    pub fn validate(&self) -> Result<(), SceneError> {
+        check_mesh(self).map_err(SceneError::Invalid)
+    }
+
+    /// How many joints a pose needs for this mesh.
+    pub(crate) fn joint_count(&self) -> usize {
+        let joints = self.influences.iter().flatten().flat_map(|influences| influences.joints);
+        joints.max().map_or(0, |last| usize::from(last) + 1)
+    }
+}
+
+impl Scene {
+    /// Checks every mesh, that indices are in range, that numbers are finite and that poses fit their meshes.
+    /// A loaded scene always passes.
+    pub fn validate(&self) -> Result<(), SceneError> {
+        check_each("meshes", &self.meshes, |mesh| check_mesh(mesh))
+            .and_then(|()| self.check_all_but_meshes())
+            .map_err(SceneError::Invalid)
+    }
+
+    pub(crate) fn check_all_but_meshes(&self) -> Result<()> {
+        let joint_counts: Vec<_> = self.meshes.par_iter().map(|mesh| mesh.joint_count()).collect();
+        check_each("instances", &self.instances, |instance| check_instance(instance, self, &joint_counts))?;
+        check_each("materials", &self.materials, |material| check_material(material, self))?;
+        check_each("lights", &self.lights, check_light)?;
+        check_each("cameras", &self.cameras, check_camera)?;
+        self.environment.as_ref().map_or(Ok(()), check_environment).at("environment")
+    }
+}
+
+fn check_each<T: Sync>(name: &str, list: &[T], check: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
+    let fault = list.par_iter().enumerate().find_map_first(|(index, item)| check(item).at_item(name, index).err());
+    fault.map_or(Ok(()), Err)
+}
+
+/// The position of the first value that is not `good`.
+pub(crate) fn first_bad<T: Copy + Sync>(values: &[T], good: impl Fn(T) -> bool + Sync) -> Option<usize> {
+    // With no early exit the loop vectorises.
+    let all_good = |chunk: &[T]| chunk.iter().fold(true, |all, &value| all & good(value));
+    if values.par_chunks(1 << 16).all(all_good) { None } else { values.iter().position(|&value| !good(value)) }
+}
+
+pub(crate) fn check_indices(indices: &[u32], vertices: usize) -> Result<()> {
+    let bad = first_bad(indices, |index| (index as usize) < vertices).map(|position| (position, indices[position]));
+    let (position, index) = bad.unwrap_or_default();
+    ensure!(bad.is_none(), "index {index} at position {position} is out of range: there are {vertices} vertices");
+    Ok(())
+}
+
+fn check_attribute<T: bytemuck::Pod>(name: &str, values: &[T], vertices: usize) -> Result<()> {
+    let length = values.len();
+    ensure!(length == 0 || length == vertices, "{name} has {length} elements for {vertices} vertices");
+    let bad = first_bad(bytemuck::cast_slice(values), f32::is_finite);
+    ensure!(bad.is_none(), "{name}[{}] is NaN or infinite", bad.unwrap_or_default() * 4 / size_of::<T>());
+    Ok(())
+}
+
+fn check_mesh(mesh: &Mesh) -> Result<()> {
+    let (vertices, indices, corners) = (mesh.positions.len(), mesh.indices.len(), mesh.topology.corners());
+    ensure!(indices.is_multiple_of(corners), "{indices} indices are not a multiple of {corners}");
+    ensure!(
+        mesh.is_within_limits(),
+        "{vertices} vertices and {} primitives are past the limit of {} of each",
+        indices / corners,
+        Mesh::MAX_ELEMENTS
+    );
+    check_indices(&mesh.indices, vertices)?;
+    check_attribute("positions", &mesh.positions, vertices)?;
+    check_attribute("normals", &mesh.normals, vertices)?;
+    check_attribute("tangents", &mesh.tangents, vertices)?;
+    check_attribute("uvs[0]", &mesh.uvs[0], vertices)?;
+    check_attribute("uvs[1]", &mesh.uvs[1], vertices)?;
+    check_attribute("colors", &mesh.colors, vertices)?;
+    check_each("influences", &mesh.influences, |set| {
+        ensure!(set.len() == vertices, "it has {} elements for {vertices} vertices", set.len());
+        ensure!(first_bad(set, |vertex| finite(&vertex.weights)).is_none(), "a weight is NaN or infinite");
+        Ok(())
+    })?;
+    check_each("morph_targets", &mesh.morph_targets, |target| {
+        check_attribute("positions", &target.positions, vertices)?;
+        check_attribute("normals", &target.normals, vertices)?;
+        check_attribute("tangents", &target.tangents, vertices)
+    })
+}
+
+fn finite(values: &[f32]) -> bool {
+    values.iter().all(|value| value.is_finite())
+}
+
+fn check_instance(instance: &Instance, scene: &Scene, joint_counts: &[usize]) -> Result<()> {
+    let targets = item(&scene.meshes, "meshes", instance.mesh)?.morph_targets.len();
+    item(&scene.materials, "materials", instance.material)?;
+    ensure!(instance.transform.as_affine3a().is_finite(), "the transform is NaN, infinite or too large");
+    let Some(pose) = &instance.pose else { return Ok(()) };
+    let (joints, needed, weights) = (pose.joints.len(), joint_counts[instance.mesh], pose.morph_weights.len());
+    ensure!(joints == 0 || joints >= needed, "the pose has {joints} joints but the mesh uses {needed}");
+    ensure!(weights == targets, "the pose has {weights} weights for {targets} morph targets");
+    ensure!(
+        finite(&pose.morph_weights) && pose.joints.iter().all(|joint| joint.is_finite()),
+        "the pose is NaN or infinite"
+    );
+    Ok(())
+}
+
+fn check_material(material: &Material, scene: &Scene) -> Result<()> {
+    let colors = [material.emissive, material.specular_color, material.sheen_color, material.attenuation_color];
+    let factors = [
+        material.metallic,
+        material.roughness,
+        material.normal_scale,
+        material.occlusion_strength,
+        if let AlphaMode::Mask { cutoff } = material.alpha { cutoff } else { 0.0 },
+        material.ior,
+        material.specular,
+        material.clearcoat,
+        material.clearcoat_roughness,
+        material.clearcoat_normal_scale,
+        material.sheen_roughness,
+        material.transmission,
+        material.thickness,
+        material.anisotropy,
+        material.anisotropy_rotation,
+        material.iridescence,
+        material.iridescence_ior,
+    ];
+    ensure!(material.base_color.is_finite() && finite(bytemuck::cast_slice(&colors)), "a colour is NaN or infinite");
+    ensure!(finite(&factors) && finite(&material.iridescence_thickness), "a factor is NaN or infinite");
+    ensure!(material.attenuation_distance > 0.0, "the attenuation distance is not above 0");
+    for (slot, binding) in &material.textures {
+        item(&scene.textures, "textures", binding.texture).at(format_args!("{slot:?}"))?;
+        ensure!(binding.uv_set < 2, "the {slot:?} texture uses UV set {}, not 0 or 1", binding.uv_set);
+        ensure!(binding.transform.is_finite(), "the {slot:?} texture's transform is NaN or infinite");
+    }
+    Ok(())
+}
+
+fn check_light(light: &Light) -> Result<()> {
+    use glam::{DVec3, Vec3};
+    let (position, range, direction, angles) = match light.kind {
+        LightKind::Point { position, range } => (position, range, Vec3::Z, [0.0; 2]),
+        LightKind::Spot { position, range, direction, inner_angle, outer_angle } => {
+            (position, range, direction, [inner_angle, outer_angle])
+        }
+        LightKind::Directional { direction, angular_radius } => (DVec3::ZERO, None, direction, [angular_radius; 2]),
+    };
+    ensure!(
+        light.intensity.is_finite() && light.intensity.min_element() >= 0.0,
+        "the intensity is negative or not finite"
+    );
+    ensure!(position.as_vec3().is_finite() && finite(&angles), "the position or an angle is NaN or infinite");
+    ensure!(range.is_none_or(|range| range > 0.0 && range.is_finite()), "the range is not a finite number above 0");
+    ensure!(direction.try_normalize().is_some(), "the direction is zero or not finite");
+    Ok(())
+}
+
+pub(crate) fn check_camera(camera: &Camera) -> Result<()> {
+    ensure!(camera.position.is_finite() && camera.orientation.is_finite(), "its place is NaN or infinite");
+    ensure!(finite(&[camera.near, camera.far].map(Option::unwrap_or_default)), "a clip distance is NaN or infinite");
+    match camera.projection {
+        Projection::Perspective { vertical_fov: angle } => {
+            ensure!(
+                angle > 0.0 && angle < std::f32::consts::PI,
+                "a field of view of {angle} radians is not between 0 and π"
+            );
+        }
+        Projection::Orthographic { half_height } => {
+            ensure!(half_height > 0.0 && half_height.is_finite(), "a half height of {half_height} shows nothing");
+        }
+    }
+    Ok(())
+}
+
+fn check_environment(environment: &Environment) -> Result<()> {
+    let ([width, height], texels) = (environment.size, environment.texels.len());
+    ensure!(
+        texels > 0 && texels as u64 == u64::from(width) * u64::from(height),
+        "{texels} texels are not {width}x{height}"
+    );
+    let bad = first_bad(bytemuck::cast_slice(&environment.texels), |value: f32| (0.0..=f32::MAX).contains(&value));
+    ensure!(bad.is_none(), "texel {} is negative or not finite", bad.unwrap_or_default() / 3);
+    Ok(())
+}
