@@ -27,6 +27,21 @@ pub enum GpuError {
         /// The driver's reason.
         cause: String,
     },
+    /// The adapter lacks what was asked of it.
+    #[error("not supported: {0}")]
+    Unsupported(String),
+    /// The reserved textures together need more addresses than the adapter has.
+    #[error(
+        "reserved textures need at least {} MiB of addresses, and the adapter has {} MiB",
+        needed_bytes >> 20,
+        available_bytes >> 20
+    )]
+    AddressSpace {
+        /// The size of all of them, as if every tile were mapped.
+        needed_bytes: u64,
+        /// The adapter's limit.
+        available_bytes: u64,
+    },
     /// An allocation failed.
     #[error("the GPU is out of memory")]
     OutOfMemory,

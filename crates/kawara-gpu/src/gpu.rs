@@ -1,10 +1,15 @@
 //! An open device.
 
 use std::borrow::Cow;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, mpsc};
 
+use crate::budget::BudgetPoller;
 use crate::error::FirstError;
-use crate::{GpuError, Timer, adapter, native};
+use crate::native::{self, Native, Object};
+use crate::{
+    AdapterDescription, Budget, GpuError, MemoryOverrides, MemoryPolicy, NativeSupport, Timer, UploadPath, adapter,
+};
 
 /// How to open a [`Gpu`]. wgpu's environment variables, such as `WGPU_BACKEND`, apply too.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +18,8 @@ pub struct GpuOptions {
     pub adapter: Option<String>,
     /// Runs the graphics API's validation layer, where it is installed. Vulkan's errors then fail [`Gpu::check`].
     pub validation: bool,
+    /// Changes to the memory policy.
+    pub memory: MemoryOverrides,
 }
 
 /// A device with its queue. Clones share it.
@@ -27,11 +34,31 @@ pub struct Gpu {
     shared: Arc<Shared>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Shared {
     instance: Option<wgpu::Instance>,
     errors: FirstError,
-    _validation: Option<native::ValidationListener>,
+    description: AdapterDescription,
+    policy: MemoryPolicy,
+    budgets: BudgetPoller,
+    native: Option<Box<dyn Native>>,
+    reserved_bytes: Arc<AtomicU64>,
+    _validation: Option<Arc<Object>>,
+}
+
+impl Shared {
+    fn new(description: AdapterDescription, policy: MemoryPolicy) -> Self {
+        Self {
+            instance: None,
+            errors: FirstError::default(),
+            description,
+            policy,
+            budgets: BudgetPoller::new(policy.budget_limit_bytes),
+            native: None,
+            reserved_bytes: Arc::default(),
+            _validation: None,
+        }
+    }
 }
 
 /// Each is used where the adapter has it; none is required.
@@ -55,26 +82,44 @@ const WANTED_FEATURES: wgpu::Features = Timer::FEATURES
 impl Gpu {
     /// Opens an adapter with all its limits and every feature that Kawara can use.
     pub fn open(options: &GpuOptions) -> Result<Self, GpuError> {
+        Self::open_described(options, AdapterDescription::of)
+    }
+
+    pub(crate) fn open_described(
+        options: &GpuOptions,
+        describe: impl FnOnce(&wgpu::Adapter) -> AdapterDescription,
+    ) -> Result<Self, GpuError> {
         let mut found = adapter::enumerate(options.validation);
         let names: Vec<_> = found.iter().map(|found| found.adapter.get_info().name).collect();
         let wanted = options.adapter.clone().or_else(|| std::env::var("WGPU_ADAPTER_NAME").ok());
         let index = adapter::choose(&names, wanted.as_deref())?;
         let adapter::Found { instance, adapter } = found.swap_remove(index);
 
-        let errors = FirstError::default();
-        let validation = native::ValidationListener::new(&instance, &errors);
-        let (device, queue) = pollster::block_on(adapter.request_device(&Self::device_descriptor(&adapter)))
-            .map_err(|cause| GpuError::Open { adapter: names[index].clone(), cause: cause.to_string() })?;
-        errors.watch(&device);
-        let shared = Arc::new(Shared { instance: Some(instance), errors, _validation: validation });
-        Ok(Self { adapter, device, queue, shared })
+        let refused = |cause: String| GpuError::Open { adapter: names[index].clone(), cause };
+        let description = describe(&adapter);
+        if let Some(problem) = description.problem {
+            return Err(refused(problem));
+        }
+        let policy = MemoryPolicy::new(&description, &options.memory)?;
+        let mut descriptor = Self::device_descriptor(&adapter);
+        if policy.buffers.path == UploadPath::Direct {
+            descriptor.required_features |= wgpu::Features::MAPPABLE_PRIMARY_BUFFERS;
+        }
+        let mut shared = Shared::new(description, policy);
+        shared._validation = native::listen_for_validation(&instance, &shared.errors);
+        let native::Opened { device, queue, native } =
+            native::open(&adapter, &descriptor, &shared.description).map_err(refused)?;
+        shared.errors.watch(&device);
+        Ok(Self { adapter, device, queue, shared: Arc::new(Shared { instance: Some(instance), native, ..shared }) })
     }
 
     /// Wraps a host program's device, best made from [`Gpu::device_descriptor`].
     ///
-    /// Its error handlers stay the host's, and there are no reserved textures and no copy queue.
+    /// Its error handlers stay the host's, all uploads are staged, and there are no reserved textures.
     pub fn from_host(adapter: wgpu::Adapter, device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self { adapter, device, queue, shared: Arc::default() }
+        let description = AdapterDescription { native: NativeSupport::default(), ..AdapterDescription::of(&adapter) };
+        let policy = MemoryPolicy::automatic(&description);
+        Self { adapter, device, queue, shared: Arc::new(Shared::new(description, policy)) }
     }
 
     /// The device that Kawara would ask `adapter` for. A host may add to it.
@@ -94,6 +139,43 @@ impl Gpu {
     /// The instance to make surfaces with. A host keeps its own, so [`Gpu::from_host`] has none.
     pub fn instance(&self) -> Option<&wgpu::Instance> {
         self.shared.instance.as_ref()
+    }
+
+    /// The adapter as it was when the device was opened.
+    pub fn description(&self) -> &AdapterDescription {
+        &self.shared.description
+    }
+
+    /// How uploads travel on this device.
+    pub fn policy(&self) -> &MemoryPolicy {
+        &self.shared.policy
+    }
+
+    /// The budgets now, cheap enough to ask for every frame. The first is of the pool that holds textures.
+    ///
+    /// There are none if the back end can't tell and no limit is set.
+    pub fn budgets(&self) -> Vec<Budget> {
+        self.shared.budgets.poll(&self.adapter)
+    }
+
+    /// Caps the first of the [budgets](Gpu::budgets) from now on, for a program that needs the memory for other things.
+    pub fn limit_budget(&self, bytes: Option<u64>) {
+        self.shared.budgets.set_limit(bytes);
+    }
+
+    pub(crate) fn native(&self) -> Option<&dyn Native> {
+        self.shared.native.as_deref()
+    }
+
+    pub(crate) fn reserved_bytes(&self) -> &Arc<AtomicU64> {
+        &self.shared.reserved_bytes
+    }
+
+    /// Runs `create`, and returns running out of memory as an error that the device survives.
+    pub fn allocate<T>(&self, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T, GpuError> {
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let created = create(&self.device);
+        pollster::block_on(scope.pop()).map_or(Ok(created), |error| Err(error.into()))
     }
 
     /// The first error that the device has had, if any. It stays: what was made after it can't be trusted.
@@ -155,12 +237,19 @@ impl Gpu {
     }
 
     /// Writes `bytes` into `buffer` before the next submission. `offset` and the length are multiples of 4.
+    ///
+    /// It is staged on every adapter, since frames in flight must still see the old contents.
     pub fn upload(&self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
         self.queue.write_buffer(buffer, offset, bytes);
     }
 
     /// A buffer that holds `bytes`, padded with zeros to a multiple of 4.
-    pub fn buffer_with(&self, label: &str, usage: wgpu::BufferUsages, bytes: &[u8]) -> wgpu::Buffer {
+    ///
+    /// Where the [policy](Gpu::policy) is direct, they are written in place with no staging copy.
+    pub fn buffer_with(&self, label: &str, mut usage: wgpu::BufferUsages, bytes: &[u8]) -> wgpu::Buffer {
+        if self.policy().buffers.path == UploadPath::Direct && !usage.contains(wgpu::BufferUsages::MAP_READ) {
+            usage |= wgpu::BufferUsages::MAP_WRITE;
+        }
         let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some(label),
             size: (bytes.len() as u64).next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Gpu, GpuError, GpuOptions};
+use crate::{AdapterDescription, Gpu, GpuError, GpuOptions, MemoryOverrides, UploadPath};
 
 /// A new device under the validation layer, where that is installed, or `None` after a [`skip`].
 ///
@@ -15,10 +15,26 @@ pub fn gpu() -> Option<Gpu> {
 /// [`gpu`] with other options.
 #[track_caller]
 pub fn gpu_with(options: GpuOptions) -> Option<Gpu> {
-    match Gpu::open(&GpuOptions { validation: true, ..options }) {
+    or_skip(Gpu::open(&GpuOptions { validation: true, ..options }))
+}
+
+/// [`gpu`] with tiles on the copy-queue path. On an adapter with one queue, wgpu's stands in for the second.
+#[track_caller]
+pub fn gpu_with_copy_queue() -> Option<Gpu> {
+    let memory = MemoryOverrides { tiles: Some(UploadPath::CopyQueue), ..Default::default() };
+    or_skip(Gpu::open_described(&GpuOptions { validation: true, memory, ..Default::default() }, |adapter| {
+        let mut description = AdapterDescription::of(adapter);
+        description.native.copy_queue |= description.native.reserved_textures;
+        description
+    }))
+}
+
+#[track_caller]
+fn or_skip(opened: Result<Gpu, GpuError>) -> Option<Gpu> {
+    match opened {
         Ok(gpu) => Some(gpu),
-        Err(GpuError::NoAdapter) => {
-            skip("no graphics adapter");
+        Err(error @ (GpuError::NoAdapter | GpuError::Unsupported(_))) => {
+            skip(error);
             None
         }
         Err(error) => panic!("{error}"),

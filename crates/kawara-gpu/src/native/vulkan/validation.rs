@@ -1,7 +1,6 @@
 //! Turns the validation layer's errors, which wgpu only logs, into errors of the device.
 
 use std::ffi::{CStr, c_void};
-use std::fmt;
 use std::sync::Arc;
 
 use ash::{ext::debug_utils, vk};
@@ -52,12 +51,6 @@ impl Drop for ValidationListener {
     }
 }
 
-impl fmt::Debug for ValidationListener {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("ValidationListener")
-    }
-}
-
 unsafe extern "system" fn report(
     _: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
@@ -72,4 +65,31 @@ unsafe extern "system" fn report(
         errors.report(GpuError::Validation(format!("{}: {}", name.to_string_lossy(), message.to_string_lossy())));
     }
     vk::FALSE
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::native::hal;
+    use crate::testing;
+
+    /// Without this, tests that pass "under the validation layer" might never have heard from it.
+    #[test]
+    fn an_error_that_only_the_layer_sees_fails_the_check() {
+        let Some(gpu) = testing::gpu().filter(|gpu| gpu.description().backend == "vulkan") else { return };
+        let device = hal::device::<Vulkan>(&gpu.device);
+        // SAFETY: a query of Vulkan 1.0.
+        let layers = unsafe { device.shared_instance().entry().enumerate_instance_layer_properties() }.unwrap();
+        if !layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(c"VK_LAYER_KHRONOS_validation")) {
+            return testing::skip("the Vulkan validation layer is not installed");
+        }
+        assert_eq!(gpu.check(), Ok(()));
+        // SAFETY: a buffer with no usage is invalid, but it is never used.
+        unsafe {
+            if let Ok(buffer) = device.raw_device().create_buffer(&vk::BufferCreateInfo::default().size(4), None) {
+                device.raw_device().destroy_buffer(buffer, None);
+            }
+        }
+        assert!(matches!(gpu.check(), Err(GpuError::Validation(message)) if message.contains("VkBufferCreateInfo")));
+    }
 }

@@ -1,0 +1,139 @@
+//! How data travels to an adapter: a pure function of its description and the user's overrides.
+//!
+//! On every path the CPU writes each byte once, in order, and never reads it back, which suits write-combined memory.
+//! The GPU only ever sees memory that its driver allocated, so write-watched and read-only pages never reach one that
+//! honours page attributes.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AdapterDescription, GpuError};
+
+/// A way for bytes to reach the memory that shaders read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UploadPath {
+    /// The CPU writes the destination.
+    Direct,
+    /// The CPU writes a staging buffer, which the rendering queue copies.
+    Staged,
+    /// For tiles only: a second queue carries the staging buffer across the bus, leaving the rendering queue a short
+    /// copy within the card's memory.
+    CopyQueue,
+}
+
+impl fmt::Display for UploadPath {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Direct => "direct",
+            Self::Staged => "staged",
+            Self::CopyQueue => "copy_queue",
+        })
+    }
+}
+
+/// A path, and why it was taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct UploadChoice {
+    /// The path.
+    pub path: UploadPath,
+    /// The reason, for people.
+    pub reason: &'static str,
+}
+
+/// What Kawara does with an adapter's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct MemoryPolicy {
+    /// How [`Gpu::buffer_with`](crate::Gpu::buffer_with) fills a buffer.
+    pub buffers: UploadChoice,
+    /// How a [`TileUploader`](crate::TileUploader) fills a texture.
+    pub tiles: UploadChoice,
+    /// System memory is a separate pool, so tiles cached there cost the GPU nothing.
+    pub system_tile_cache: bool,
+    /// Attachments that no later pass reads should be transient and discarded, and raster passes not split.
+    pub transient_attachments: bool,
+    /// The user's limit on the budget of the pool that holds textures.
+    pub budget_limit_bytes: Option<u64>,
+}
+
+/// The user's changes to the [`MemoryPolicy`]. What is `None` stays automatic.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MemoryOverrides {
+    /// `direct` or `staged`.
+    pub buffers: Option<UploadPath>,
+    /// `direct`, `staged` or `copy_queue`.
+    pub tiles: Option<UploadPath>,
+    /// Treats the adapter as if its budget were no more than this.
+    pub budget_mib: Option<u64>,
+    /// The same for certain adapters. A matching rule beats the fields above, and a later rule an earlier one.
+    pub adapters: Vec<AdapterRule>,
+}
+
+/// [`MemoryOverrides`] for one vendor's adapters, or for one model.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AdapterRule {
+    /// The PCI vendor id.
+    pub vendor_id: u32,
+    /// The PCI device id; `None` matches all of the vendor's.
+    pub device_id: Option<u32>,
+    /// See [`MemoryOverrides::buffers`].
+    pub buffers: Option<UploadPath>,
+    /// See [`MemoryOverrides::tiles`].
+    pub tiles: Option<UploadPath>,
+    /// See [`MemoryOverrides::budget_mib`].
+    pub budget_mib: Option<u64>,
+}
+
+impl MemoryPolicy {
+    /// The policy for `adapter`. An override that the adapter can't honour is an error.
+    pub fn new(adapter: &AdapterDescription, overrides: &MemoryOverrides) -> Result<Self, GpuError> {
+        let (mut buffers, mut tiles, mut budget_mib) = (overrides.buffers, overrides.tiles, overrides.budget_mib);
+        for rule in &overrides.adapters {
+            if rule.vendor_id == adapter.vendor_id && rule.device_id.is_none_or(|id| id == adapter.device_id) {
+                buffers = rule.buffers.or(buffers);
+                tiles = rule.tiles.or(tiles);
+                budget_mib = rule.budget_mib.or(budget_mib);
+            }
+        }
+        let native = adapter.native;
+        let choose = |automatic, wanted: Option<UploadPath>, what, direct: bool, copy_queue: bool| match wanted {
+            None => Ok(automatic),
+            Some(path @ UploadPath::Direct) if !direct => Err((path, what)),
+            Some(path @ UploadPath::CopyQueue) if !copy_queue => Err((path, what)),
+            Some(path) => Ok(UploadChoice { path, reason: "set by the user" }),
+        };
+        let refuse = |(path, what)| GpuError::Unsupported(format!("{path} uploads of {what} on {}", adapter.name));
+        let automatic = Self::automatic(adapter);
+        Ok(Self {
+            buffers: choose(automatic.buffers, buffers, "buffers", native.direct_buffers, false).map_err(refuse)?,
+            tiles: choose(automatic.tiles, tiles, "tiles", native.direct_tiles, native.copy_queue).map_err(refuse)?,
+            budget_limit_bytes: budget_mib.map(|mib| mib.saturating_mul(1 << 20)),
+            ..automatic
+        })
+    }
+
+    pub(crate) fn automatic(adapter: &AdapterDescription) -> Self {
+        let (architecture, native) = (adapter.architecture, adapter.native);
+        let choose = |direct: bool, copy_queue: bool| {
+            let (path, reason) = match (architecture.uma, architecture.cache_coherent_uma) {
+                (true, true) if direct => (UploadPath::Direct, "the GPU sees what the CPU writes through its caches"),
+                (true, true) => (UploadPath::Staged, "the driver offers no way to write them in place"),
+                (true, false) => (UploadPath::Staged, "the memory is shared, but the CPU's writes to it are uncached"),
+                // Resizable BAR changes nothing: a write in place would hold a CPU core for the whole transfer.
+                (false, _) if copy_queue => (UploadPath::CopyQueue, "they cross the bus while frames render"),
+                (false, _) => (UploadPath::Staged, "they belong in the card's own memory"),
+            };
+            UploadChoice { path, reason }
+        };
+        Self {
+            buffers: choose(native.direct_buffers, false),
+            tiles: choose(native.direct_tiles, native.copy_queue),
+            system_tile_cache: !architecture.uma,
+            transient_attachments: architecture.tile_based,
+            budget_limit_bytes: None,
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Tests of `kawara-gpu` through its public interface.
+
+mod device;
+mod policy;
+mod reserved;
+mod support;
+mod uploads;
