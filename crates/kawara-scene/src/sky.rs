@@ -28,10 +28,10 @@ const ATMOSPHERE_DEPTH: f32 = 60.0;
 const AIR_SCATTERING: Vec3 = Vec3::new(5.8e-3, 13.5e-3, 33.1e-3);
 const OZONE_ABSORPTION: Vec3 = Vec3::new(1.6e-3, 1.7e-3, 0.085e-3);
 /// A summer's day in the lowlands, which whitens the skylight.
-const HAZE_SCATTERING: f32 = 0.05;
+const HAZE_SCATTERING: f32 = 0.06;
 const HAZE_ASYMMETRY: f32 = 0.7;
 /// Light that was scattered before, taken to come evenly from all round: its radiance for each lux of sunlight.
-const DIFFUSE_SHARE: f32 = 0.035;
+const DIFFUSE_SHARE: f32 = 0.07;
 const GROUND_ALBEDO: Vec3 = Vec3::new(0.21, 0.2, 0.185);
 
 impl Environment {

@@ -1,0 +1,25 @@
+//! The evening sky.
+
+use glam::{FloatExt, Vec3, Vec3Swizzles};
+
+use crate::{Environment, demo::noise::Noise, sky::Sky};
+
+/// Low in the south-west, so that it gilds the tower, the eastern arches and the maple, and leaves the floor to the
+/// lanterns.
+const TOWARDS_SUN: Vec3 = Vec3::new(-0.6, 0.25, 0.76);
+/// A sun that is high enough to clear the roofs is still nearly white, so it shines through this much dust.
+const DUST: Vec3 = Vec3::new(0.85, 0.58, 0.34);
+
+/// A clear sky, rosy at the horizon, with streaks of high cloud that catch the sun.
+pub fn environment() -> Environment {
+    let mut sky = Sky::new(TOWARDS_SUN);
+    sky.sunlight *= DUST;
+    sky.environment(|direction, clear| {
+        let dusk = Vec3::new(1.1, 0.72, 0.58).lerp(Vec3::new(0.72, 0.74, 0.9), direction.y.smoothstep(0.08, 0.45));
+        // Where the line of sight meets a layer of cloud that curves down to the horizon.
+        let place = direction.xz() / (direction.y + 0.2) / 10.0;
+        let drift = 0.03 * Noise(60).smooth(place, [7, 7]);
+        let cloud = Noise(61).fractal(place + drift, [7, 15], 5).smoothstep(-0.08, 0.7);
+        clear * dusk + sky.sunlight * 0.14 * cloud * direction.y.smoothstep(0.0, 0.2)
+    })
+}
