@@ -52,10 +52,10 @@ impl BudgetPoller {
         lock(&self.0).limit = limit;
     }
 
-    pub fn poll(&self, adapter: &wgpu::Adapter) -> Vec<Budget> {
+    pub fn poll(&self, adapter: &wgpu::Adapter, uma: bool) -> Vec<Budget> {
         let mut state = lock(&self.0);
         state.latest.take_if(|(asked, _)| asked.elapsed() > POLL_INTERVAL);
-        let mut budgets = state.latest.get_or_insert_with(|| (Instant::now(), native::budgets(adapter))).1.clone();
+        let mut budgets = state.latest.get_or_insert_with(|| (Instant::now(), native::budgets(adapter, uma))).1.clone();
         match (budgets.first_mut(), state.limit) {
             (Some(first), Some(limit)) => first.budget_bytes = first.budget_bytes.min(limit),
             (None, Some(limit)) => {

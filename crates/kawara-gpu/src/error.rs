@@ -2,13 +2,19 @@
 
 use std::sync::{Arc, OnceLock};
 
+/// What a Windows user without Microsoft's shader compiler must do.
+pub(crate) const GET_DXC: &str = "Direct3D 12 needs dxcompiler.dll: download dxc_*.zip from \
+    https://github.com/microsoft/DirectXShaderCompiler/releases and put dxcompiler.dll from its bin\\x64 folder \
+    (bin\\arm64 on Arm) beside this program, or use Vulkan with WGPU_BACKEND=vulkan";
+
 /// A failure of the adapter, the device or a command.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum GpuError {
     /// No driver offers an adapter.
     #[error(
-        "no graphics adapter was found; install your GPU's driver, or a software Vulkan driver such as Mesa's lavapipe"
+        "no graphics adapter was found; install your GPU's driver, or a software Vulkan driver such as Mesa's lavapipe{}",
+        if cfg!(windows) { format!(". {GET_DXC}") } else { String::new() }
     )]
     NoAdapter,
     /// No adapter has the name or index that was asked for.

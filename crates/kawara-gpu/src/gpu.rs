@@ -155,7 +155,7 @@ impl Gpu {
     ///
     /// There are none if the back end can't tell and no limit is set.
     pub fn budgets(&self) -> Vec<Budget> {
-        self.shared.budgets.poll(&self.adapter)
+        self.shared.budgets.poll(&self.adapter, self.description().architecture.uma)
     }
 
     /// Caps the first of the [budgets](Gpu::budgets) from now on, for a program that needs the memory for other things.

@@ -147,6 +147,7 @@ impl AdapterDescription {
     pub(crate) fn of(adapter: &wgpu::Adapter) -> Self {
         let info = adapter.get_info();
         let features = Gpu::device_descriptor(adapter).required_features;
+        // Memory types can't tell: resizable BAR maps all of a card's memory, and a carve-out looks like a card's.
         let shares_memory = matches!(info.device_type, wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu);
         // Only Apple's own GPUs have memoryless attachments on Metal, and they are all coherent.
         let tile_based = info.transient_saves_memory == Some(true);
@@ -180,7 +181,6 @@ impl AdapterDescription {
                 cache_coherent_uma: apple_silicon,
                 ..Default::default()
             },
-            budgets: native::budgets(adapter),
             tiers: Tiers { ray_tracing: ray_tracing.map(Into::into), ..Default::default() },
             native: NativeSupport {
                 direct_buffers: adapter.features().contains(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS),
@@ -189,6 +189,7 @@ impl AdapterDescription {
             ..Default::default()
         };
         native::describe(adapter, &mut description);
+        description.budgets = native::budgets(adapter, description.architecture.uma);
         description
     }
 }

@@ -6,6 +6,8 @@
 // Metal has no native layer, which leaves the interface below without an implementation.
 #![cfg_attr(target_vendor = "apple", allow(dead_code, unused_variables))]
 
+#[cfg(windows)]
+mod d3d12;
 mod hal;
 #[cfg(not(target_vendor = "apple"))]
 mod vulkan;
@@ -122,21 +124,34 @@ pub(crate) fn open(
         return vulkan::open(physical, descriptor, description.native);
     }
     let (device, queue) = pollster::block_on(adapter.request_device(descriptor)).map_err(|error| error.to_string())?;
+    #[cfg(windows)]
+    if d3d12::Adapter::of(adapter).is_some() {
+        let native = d3d12::Direct3D::new(&device).map_err(|error| error.to_string())?;
+        return Ok(Opened { device, queue, native: Some(Box::new(native)) });
+    }
     Ok(Opened { device, queue, native: None })
 }
 
 /// Adds what only the graphics API knows.
 pub(crate) fn describe(adapter: &wgpu::Adapter, description: &mut AdapterDescription) {
+    #[cfg(windows)]
+    if let Some(adapter) = d3d12::Adapter::of(adapter) {
+        adapter.describe(description);
+    }
     #[cfg(not(target_vendor = "apple"))]
     if let Some(physical) = vulkan::Physical::of(adapter) {
         physical.describe(description);
     }
 }
 
-pub(crate) fn budgets(adapter: &wgpu::Adapter) -> Vec<Budget> {
+pub(crate) fn budgets(adapter: &wgpu::Adapter, uma: bool) -> Vec<Budget> {
+    #[cfg(windows)]
+    if let Some(adapter) = d3d12::Adapter::of(adapter) {
+        return adapter.budgets(uma);
+    }
     #[cfg(not(target_vendor = "apple"))]
     if let Some(physical) = vulkan::Physical::of(adapter) {
-        return physical.budgets();
+        return physical.budgets(uma);
     }
     Vec::new()
 }

@@ -67,19 +67,13 @@ impl Physical {
         self.version() >= vk::API_VERSION_1_3 && !VENDORS_WITHOUT_TIMELINES.contains(&self.properties().vendor_id)
     }
 
-    /// Memory types alone can't tell: resizable BAR maps all of a card's memory, and an integrated GPU's carve-out
-    /// looks like a card's.
-    fn is_uma(&self) -> bool {
-        matches!(self.properties().device_type, vk::PhysicalDeviceType::INTEGRATED_GPU | vk::PhysicalDeviceType::CPU)
-    }
-
     pub fn describe(&self, description: &mut AdapterDescription) {
         let (memory, families) = (self.memory(), self.queue_families());
         let types = memory.memory_types_as_slice();
         let coherent = Memory::DEVICE_LOCAL | Memory::HOST_VISIBLE | Memory::HOST_COHERENT | Memory::HOST_CACHED;
         let architecture = &mut description.architecture;
         architecture.cache_coherent_uma =
-            self.is_uma() && types.iter().any(|kind| kind.property_flags.contains(coherent));
+            architecture.uma && types.iter().any(|kind| kind.property_flags.contains(coherent));
         architecture.tile_based |= self.supports(qcom::tile_properties::NAME);
 
         description.heaps = (0..)
@@ -143,7 +137,7 @@ impl Physical {
         feature.host_image_copy == vk::TRUE && layouts.contains(&vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL)
     }
 
-    pub fn budgets(&self) -> Vec<Budget> {
+    pub fn budgets(&self, uma: bool) -> Vec<Budget> {
         let memory = self.memory();
         let mut reported = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
         if self.version() >= vk::API_VERSION_1_1 && self.supports(ext::memory_budget::NAME) {
@@ -156,7 +150,7 @@ impl Physical {
             // The rest is left to the desktop and other programs.
             reported.heap_budget = memory.memory_heaps.map(|heap| heap.size / 4 * 3);
         }
-        pools(self.is_uma(), memory.memory_heaps_as_slice(), &reported)
+        pools(uma, memory.memory_heaps_as_slice(), &reported)
     }
 }
 

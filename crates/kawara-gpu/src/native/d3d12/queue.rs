@@ -1,0 +1,42 @@
+//! A copy queue beside wgpu's.
+
+use std::sync::Mutex;
+
+use windows::Win32::Foundation::HANDLE;
+use windows::Win32::Graphics::Direct3D12::*;
+
+use crate::{GpuError, lock};
+
+#[derive(Debug)]
+pub(super) struct CopyQueue {
+    device: ID3D12Device,
+    raw: ID3D12CommandQueue,
+    fence: ID3D12Fence,
+    submitted: Mutex<u64>,
+}
+
+impl CopyQueue {
+    pub fn new(device: &ID3D12Device) -> Result<Self, GpuError> {
+        let kind = D3D12_COMMAND_QUEUE_DESC { Type: D3D12_COMMAND_LIST_TYPE_COPY, ..Default::default() };
+        // SAFETY: plain calls with valid descriptions.
+        let (raw, fence) =
+            unsafe { (device.CreateCommandQueue(&kind)?, device.CreateFence(0, D3D12_FENCE_FLAG_NONE)?) };
+        Ok(Self { device: device.clone(), raw, fence, submitted: Mutex::new(0) })
+    }
+
+    /// Calls `submit` with the queue, and waits until that work is done.
+    pub fn run(&self, submit: impl FnOnce(&ID3D12CommandQueue)) -> Result<(), GpuError> {
+        let mut submitted = lock(&self.submitted);
+        submit(&self.raw);
+        *submitted += 1;
+        let value = *submitted;
+        // SAFETY: the lock makes the fence's values rise. With no event, `SetEventOnCompletion` blocks.
+        unsafe {
+            self.raw.Signal(&self.fence, value)?;
+            drop(submitted);
+            self.fence.SetEventOnCompletion(value, HANDLE::default())?;
+            // Removing a device completes all its fences.
+            Ok(self.device.GetDeviceRemovedReason()?)
+        }
+    }
+}
