@@ -89,9 +89,18 @@ impl Catalog {
             requests.push((place.0, default, alternatives));
         }
 
+        let targets = primitives(document, &self.meshes).flat_map(|(_, primitive)| &primitive.targets);
+        if targets
+            .flat_map(|target| target.keys())
+            .any(|name| name.starts_with("TEXCOORD") || name.starts_with("COLOR"))
+        {
+            tracing::warn!("morph targets move positions, normals and tangents only; ignoring their UVs and colours");
+        }
+
         let geometry = plan.build(source)?;
         let joints: Vec<_> = geometry.meshes.iter().map(|mesh| mesh.joint_count()).collect();
-        let mut parts: Vec<Vec<Part>> = document.meshes.iter().map(|_| Vec::new()).collect();
+        let mut parts: Vec<Vec<Part>> =
+            document.meshes.iter().map(|mesh| Vec::with_capacity(mesh.primitives.len())).collect();
         for (owner, (ticket, material), alternatives) in requests {
             let pieces = geometry.pieces(ticket);
             for (piece, mesh) in pieces.clone().enumerate() {

@@ -94,7 +94,7 @@ fn split_glb(file: &Span) -> Result<(Span, Option<Span>)> {
     ensure!(&kind.to_le_bytes() == b"JSON", "the first GLB chunk is not JSON");
     let json_end = (json_length as usize).saturating_add(20);
     let json = part(20..json_end, "the JSON chunk")?;
-    if json_end + 8 > length as usize {
+    if json_end + 8 > file.len().max(length as usize) {
         return Ok((json, None));
     }
     // The binary chunk is the second if there is one; chunks of other kinds are ignored.

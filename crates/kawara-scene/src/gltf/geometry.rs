@@ -83,9 +83,9 @@ impl Geometry {
 impl<'a> Plan<'a> {
     pub fn request(&mut self, primitive: &'a Primitive, needs: Needs, place: Place) -> Ticket {
         let Primitive { attributes, targets, indices, mode, extensions, .. } = primitive;
-        let vertices = VertexKey { attributes, targets, draco: extensions.draco.as_ref(), uv_sets: needs.uv_sets };
+        let vertices = VertexKey { attributes, targets, draco: extensions.draco.as_deref(), uv_sets: needs.uv_sets };
         let group = *self.group_of.entry(vertices).or_insert_with(|| {
-            self.groups.push(Group { vertices, shapes: Vec::new() });
+            self.groups.push(Group { vertices, shapes: Vec::with_capacity(1) });
             self.groups.len() - 1
         });
         let tangents =

@@ -7,6 +7,9 @@ use crate::error::{Fault, Result};
 /// Larger than any string that a JavaScript tool can write.
 pub(super) const MAX_JSON_BYTES: usize = 2 << 30;
 
+/// For a URI that names a file. Linux allows no longer a path.
+pub(super) const MAX_URI_BYTES: usize = 4096;
+
 /// Instances of primitives in one scene, after `EXT_mesh_gpu_instancing`.
 pub(super) const MAX_INSTANCES: usize = 1 << 24;
 

@@ -98,7 +98,7 @@ objects! {
     Perspective { yfov: f32, znear: Option<f32>, zfar: Option<f32> }
     Orthographic { ymag: f32, znear: Option<f32>, zfar: Option<f32> }
 
-    Mesh { #[serde(default)] primitives: Vec<Primitive>, #[serde(default)] weights: Vec<f32> }
+    Mesh { #[serde(default)] primitives: Box<[Primitive]>, #[serde(default)] weights: Vec<f32> }
     Primitive {
         attributes: Attributes,
         indices: Option<usize>,
@@ -109,7 +109,7 @@ objects! {
     }
     #[derive(Default)]
     PrimitiveExtensions {
-        #[serde(rename = "KHR_draco_mesh_compression")] draco: Option<Draco>,
+        #[serde(rename = "KHR_draco_mesh_compression")] draco: Option<Box<Draco>>,
         #[serde(default, rename = "KHR_materials_variants")] variants: Mappings,
     }
     #[derive(PartialEq, Eq, Hash)]

@@ -10,6 +10,7 @@ use base64::Engine;
 use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization;
 
+use super::limits::MAX_URI_BYTES;
 use crate::error::{Fault, Result, ensure};
 
 pub(super) enum Resource {
@@ -66,6 +67,9 @@ impl Resolver {
             }
             None => uri,
         };
+        ensure!(path.len() <= MAX_URI_BYTES, "a URI of {} bytes is past the limit of {MAX_URI_BYTES}", path.len());
+        // As in `file:///C:/textures`.
+        let path = path.strip_prefix('/').filter(|rest| has_drive(rest)).unwrap_or(path);
         // Exporters often leave names unescaped, so that `%`, `?` and `#` may be part of one.
         let decoded = |text| percent_decode_str(text).decode_utf8_lossy().replace('\\', "/");
         let mut spellings =
@@ -107,7 +111,7 @@ impl Resolver {
         );
         let Some(found) = self.respell(&path).and_then(|found| found.canonicalize().ok()) else { return Ok(None) };
         ensure!(self.allows(&found), "{OUTSIDE}");
-        Ok(Some(found))
+        Ok(Some(found).filter(|found| !found.is_dir()))
     }
 
     /// The path as it is on disk, where that differs only in ways that Windows or macOS ignore.
@@ -129,7 +133,7 @@ impl Resolver {
 /// Where a file may be, relative to the scene, when it is not where the scene says.
 fn nearby_places(path: &str, purpose: Purpose) -> Vec<String> {
     // An absolute path is from the author's machine, and only its last part means anything here.
-    let is_absolute = path.starts_with('/') || path.get(1..3) == Some(":/");
+    let is_absolute = path.starts_with('/') || has_drive(path);
     let tail = if is_absolute { path.rsplit('/').next().unwrap_or(path) } else { path };
     let mut places = Vec::from_iter(is_absolute.then(|| tail.to_owned()));
     match purpose {
@@ -138,6 +142,10 @@ fn nearby_places(path: &str, purpose: Purpose) -> Vec<String> {
         Purpose::Buffer => {}
     }
     places
+}
+
+fn has_drive(path: &str) -> bool {
+    path.get(1..3) == Some(":/")
 }
 
 fn without_dots(path: &Path) -> PathBuf {
