@@ -1,8 +1,9 @@
 //! Adapters, memory budgets, timers and the native layer under the Kawara renderer.
 //!
-//! Start from [`Gpu`]. Beyond wgpu it offers [budgets](Gpu::budgets), [reserved textures](Gpu::reserved_texture) and
-//! [tile uploads from worker threads](TileUploader), which follow a [`MemoryPolicy`] fitted to the adapter. Those are
-//! done natively on Vulkan and Direct3D 12; elsewhere there is a plainer path, or a way to ask first.
+//! Start from [`Gpu`]. Beyond wgpu it offers [budgets](Gpu::budgets), [reserved textures](Gpu::reserved_texture),
+//! [refitted acceleration structures](RayScene) and [tile uploads from worker threads](TileUploader), which follow a
+//! [`MemoryPolicy`] fitted to the adapter. Those are done
+//! natively on Vulkan and Direct3D 12; elsewhere there is a plainer path, or a way to ask first.
 
 mod adapter;
 mod budget;
@@ -11,6 +12,7 @@ mod error;
 mod gpu;
 mod native;
 mod policy;
+mod ray_scene;
 #[doc(hidden)]
 pub mod testing;
 mod tiles;
@@ -26,6 +28,7 @@ pub use description::{
 pub use error::GpuError;
 pub use gpu::{Gpu, GpuOptions};
 pub use policy::{AdapterRule, MemoryOverrides, MemoryPolicy, UploadChoice, UploadPath};
+pub use ray_scene::{DeformingMesh, RayGeometry, RayInstance, RayScene, RaySceneWork};
 pub use tiles::{
     ReservedTexture, SentBatch, TILE_BYTES, TileAddress, TileHeap, TileRegion, TileTexture, TileUploader, Tiling,
     UploadBatch, UploadStats,

@@ -9,6 +9,7 @@
 #[cfg(windows)]
 mod d3d12;
 mod hal;
+mod refit;
 #[cfg(not(target_vendor = "apple"))]
 mod vulkan;
 
@@ -16,7 +17,9 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
+pub(crate) use self::refit::{Refit, Update};
 use crate::error::FirstError;
+use crate::ray_scene::Structures;
 use crate::{AdapterDescription, Budget, GpuError, TileAddress, TileRegion, Tiling};
 
 /// Something that only the back end that made it can look into. Dropping it frees it.
@@ -65,6 +68,9 @@ pub(crate) trait Native: Debug + Send + Sync {
     fn carry(&self, lanes: &[(&dyn CopyLane, u64)], queue: &wgpu::Queue) -> Result<(), GpuError>;
 
     fn copies_on_wgpu_queue(&self) -> bool;
+
+    /// What it takes to refit `scene`, which wgpu has built without error.
+    fn refit(&self, scene: &Structures) -> Result<Box<dyn Refit>, GpuError>;
 }
 
 /// Mapped system memory, and what it takes to copy it on the copy queue.

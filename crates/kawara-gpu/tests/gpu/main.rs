@@ -2,6 +2,7 @@
 
 mod device;
 mod policy;
+mod ray_scene;
 mod reserved;
 mod support;
 mod uploads;

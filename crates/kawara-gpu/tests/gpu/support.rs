@@ -10,6 +10,13 @@ pub fn gpu_with(buffers: Option<UploadPath>, tiles: Option<UploadPath>) -> Optio
     })
 }
 
+/// A host program's device on the adapter of `owner`, which hears its validation errors.
+pub fn hosted(owner: &Gpu) -> Gpu {
+    let request = owner.adapter.request_device(&Gpu::device_descriptor(&owner.adapter));
+    let (device, queue) = pollster::block_on(request).unwrap();
+    Gpu::from_host(owner.adapter.clone(), device, queue)
+}
+
 pub fn descriptor(format: TextureFormat, size: [u32; 3], mip_level_count: u32) -> wgpu::TextureDescriptor<'static> {
     wgpu::TextureDescriptor {
         label: Some("test"),

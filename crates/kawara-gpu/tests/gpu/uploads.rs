@@ -3,7 +3,7 @@
 use kawara_gpu::{Gpu, GpuError, TileRegion, TileUploader, UploadPath, UploadStats, testing};
 use wgpu::TextureFormat::{Bc7RgbaUnorm, Rgba8Unorm};
 
-use crate::support::{Reader, descriptor, gpu_with, tile};
+use crate::support::{Reader, descriptor, gpu_with, hosted, tile};
 
 /// Four workers fill two layers and a mip with tiles whose rows need padding, several times over, while the
 /// render thread reads them.
@@ -68,9 +68,7 @@ fn the_copy_queue_carries_tiles_to_the_device_first() {
 #[test]
 fn a_hosts_device_takes_tiles_through_plain_wgpu() {
     let Some(owner) = testing::gpu() else { return };
-    let request = owner.adapter.request_device(&Gpu::device_descriptor(&owner.adapter));
-    let (device, queue) = pollster::block_on(request).unwrap();
-    let gpu = Gpu::from_host(owner.adapter.clone(), device, queue);
+    let gpu = hosted(&owner);
     assert_eq!(gpu.reserved_tile_size(Rgba8Unorm), None);
     assert!(matches!(gpu.tile_heap(1), Err(GpuError::Unsupported(_))));
     let stats = fill_and_compare(&gpu);

@@ -15,8 +15,10 @@ use windows::Win32::Graphics::Dxgi::{DXGI_ERROR_DEVICE_HUNG, DXGI_ERROR_DEVICE_R
 
 pub(super) use self::adapter::Adapter;
 use self::queue::CopyQueue;
+use super::refit::{Refit, Refitter};
 use super::{Binding, CopyLane, Direct, Native, Object, Reserved, TileCopy, hal};
 use crate::GpuError;
+use crate::ray_scene::Structures;
 
 #[derive(Debug)]
 pub(super) struct Direct3D {
@@ -138,5 +140,9 @@ impl Native for Direct3D {
 
     fn copies_on_wgpu_queue(&self) -> bool {
         false
+    }
+
+    fn refit(&self, scene: &Structures) -> Result<Box<dyn Refit>, GpuError> {
+        Ok(Box::new(Refitter::<Api>::new(&self.device, scene)?))
     }
 }

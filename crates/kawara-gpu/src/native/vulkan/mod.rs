@@ -17,7 +17,9 @@ use wgpu::hal::api::Vulkan as Api;
 pub(super) use self::physical::Physical;
 use self::queues::{QueuePlan, Timeline};
 pub(super) use self::validation::ValidationListener;
+use super::refit::{Refit, Refitter};
 use super::{Binding, CopyLane, Direct, Native, Object, Opened, Reserved, TileCopy, hal};
+use crate::ray_scene::Structures;
 use crate::{GpuError, NativeSupport};
 
 /// What every native resource holds on to. Through `device` it keeps `raw` alive.
@@ -151,5 +153,9 @@ impl Native for Vulkan {
 
     fn copies_on_wgpu_queue(&self) -> bool {
         self.copies.is_on_wgpu_queue()
+    }
+
+    fn refit(&self, scene: &Structures) -> Result<Box<dyn Refit>, GpuError> {
+        Ok(Box::new(Refitter::<Api>::new(&self.context.device, scene)?))
     }
 }

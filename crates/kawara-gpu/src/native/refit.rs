@@ -1,0 +1,239 @@
+//! Refits of acceleration structures. `wgpu::hal` has them for every back end; only wgpu itself doesn't use them.
+//!
+//! wgpu is not told of a refit. To it the first build still stands, with the same structures referring to each other.
+
+use std::fmt::Debug;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex};
+
+use wgpu::BufferUses;
+use wgpu::hal::{
+    self, AccelerationStructureBuildMode as Mode, AccelerationStructureEntries as Entries,
+    AccelerationStructureUses as Uses, Api, CommandEncoder as _, Device as _,
+};
+
+use super::Object;
+use super::hal::device;
+use crate::ray_scene::{MESH_FLAGS, Structures, TOP_FLAGS};
+use crate::{DeformingMesh, GpuError, RayInstance, lock};
+
+/// Meshes share this much scratch memory, or what the largest one needs, and take turns if that isn't enough.
+const SHARED_SCRATCH_BYTES: u64 = 32 << 20;
+/// Direct3D 12's alignment, and the most that Vulkan may ask for.
+const SCRATCH_ALIGNMENT: u64 = 256;
+/// The size of an instance in both APIs.
+const INSTANCE_BYTES: u64 = 64;
+
+/// What has changed in a scene.
+pub(crate) struct Update {
+    /// Instances, in rising order.
+    pub moved: Vec<usize>,
+    /// Meshes, each with whether to rebuild it.
+    pub meshes: Vec<(usize, bool)>,
+    pub rebuild_top: bool,
+}
+
+/// The instance buffer and scratch memory of one scene, which wgpu has built without error.
+pub(crate) trait Refit: Debug + Send + Sync {
+    /// Queues the upload of the moved instances, and returns the commands that follow it.
+    fn record(&self, scene: &Structures, update: &Update, queue: &wgpu::Queue) -> Vec<wgpu::CommandBuffer>;
+
+    /// What those commands use without wgpu's knowledge, which must be kept until they are done.
+    fn resources(&self) -> Arc<Object>;
+}
+
+#[derive(Debug)]
+pub(super) struct Refitter<A> {
+    device: wgpu::Device,
+    instances: wgpu::Buffer,
+    held: Arc<Held>,
+    mesh_sizes: Vec<hal::AccelerationStructureBuildSizes>,
+    api: PhantomData<fn() -> A>,
+}
+
+#[derive(Debug)]
+struct Held {
+    scratch: wgpu::Buffer,
+    /// It holds the structures of all its instances. Reaching its native object takes a mutable borrow.
+    top: Mutex<wgpu::Tlas>,
+    meshes: Vec<wgpu::Blas>,
+}
+
+/// Lets go of wgpu's guard, since its lock is not re-entrant and a build needs several resources at once.
+///
+/// # Safety
+///
+/// The resource is not dropped or destroyed during `'a`.
+unsafe fn unguarded<'a, T>(guard: Option<impl Deref<Target = T>>) -> Option<&'a T> {
+    // SAFETY: the guard points into the resource's own allocation, which the caller keeps.
+    guard.map(|guard| unsafe { &*std::ptr::from_ref(&*guard) })
+}
+
+impl<A: Api> Refitter<A> {
+    pub fn new(owner: &wgpu::Device, scene: &Structures) -> Result<Self, GpuError> {
+        let instances = owner.create_buffer(&wgpu::BufferDescriptor {
+            label: Some("ray instances"),
+            size: INSTANCE_BYTES * scene.instances.len().max(1) as u64,
+            usage: wgpu::BufferUsages::TLAS_INPUT | wgpu::BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        });
+        let raw = device::<A>(owner);
+        let sizes = |entries: Option<Entries<'_, A::Buffer>>, flags| {
+            let entries = &entries.ok_or_else(|| GpuError::Validation("a ray scene's buffer is gone".into()))?;
+            let descriptor = hal::GetAccelerationStructureBuildSizesDescriptor { entries, flags };
+            // SAFETY: wgpu has built the same geometry with the same flags.
+            Ok::<_, GpuError>(unsafe { raw.get_acceleration_structure_build_sizes(&descriptor) })
+        };
+        let top_size = sizes(Self::top_entries(&instances, scene), TOP_FLAGS)?;
+        let mesh_sizes = scene.meshes.iter().map(|(mesh, _)| sizes(Self::mesh_entries(mesh), MESH_FLAGS));
+        let mesh_sizes = mesh_sizes.collect::<Result<Vec<_>, _>>()?;
+
+        let need = |sizes| scratch_bytes(sizes, true).max(scratch_bytes(sizes, false));
+        let shared = mesh_sizes.iter().map(need).sum::<u64>().min(SHARED_SCRATCH_BYTES);
+        let size = mesh_sizes.iter().chain([&top_size]).map(need).fold(shared.max(SCRATCH_ALIGNMENT), u64::max);
+        let (label, usage) = (Some("refit scratch"), BufferUses::ACCELERATION_STRUCTURE_SCRATCH);
+        // SAFETY: the buffer is new and of this device. wgpu is given it only to free it, and never uses it.
+        let scratch = unsafe {
+            let memory_flags = hal::MemoryFlags::empty();
+            let (buffer, _) = raw.create_buffer(&hal::BufferDescriptor { label, size, usage, memory_flags })?;
+            let usage = wgpu::BufferUsages::COPY_DST;
+            owner.create_buffer_from_hal::<A>(
+                buffer,
+                &wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false },
+            )
+        };
+        let meshes = scene.meshes.iter().map(|(_, blas)| blas.clone()).collect();
+        let held = Arc::new(Held { scratch, top: Mutex::new(scene.top.clone()), meshes });
+        Ok(Self { device: owner.clone(), instances, held, mesh_sizes, api: PhantomData })
+    }
+
+    fn top_entries<'a>(instances: &'a wgpu::Buffer, scene: &Structures) -> Option<Entries<'a, A::Buffer>> {
+        // SAFETY: the buffer is private, and borrowed for as long.
+        let buffer = Some(unsafe { unguarded(instances.as_hal::<A>()) }?);
+        let count = scene.instances.len() as u32;
+        Some(Entries::Instances(hal::AccelerationStructureInstances { buffer, offset: 0, count }))
+    }
+
+    fn mesh_entries(mesh: &DeformingMesh) -> Option<Entries<'_, A::Buffer>> {
+        // SAFETY: the mesh holds both buffers, and they are in use for the frame that this thread is recording.
+        let (positions, indices) =
+            unsafe { (unguarded(mesh.positions.as_hal::<A>())?, unguarded(mesh.indices.as_hal::<A>())?) };
+        Some(Entries::Triangles(vec![hal::AccelerationStructureTriangles {
+            vertex_buffer: Some(positions),
+            vertex_format: DeformingMesh::VERTEX_FORMAT,
+            first_vertex: mesh.first_vertex,
+            vertex_count: mesh.vertex_count,
+            vertex_stride: DeformingMesh::VERTEX_FORMAT.size(),
+            indices: Some(hal::AccelerationStructureTriangleIndices {
+                format: wgpu::IndexFormat::Uint32,
+                buffer: Some(indices),
+                offset: mesh.first_index.checked_mul(4)?,
+                count: mesh.index_count,
+            }),
+            transform: None,
+            flags: mesh.flags,
+        }]))
+    }
+
+    /// Neighbouring instances go in one write.
+    fn upload(&self, scene: &Structures, moved: &[usize], queue: &wgpu::Queue) {
+        let raw = device::<A>(&self.device);
+        let mut bytes = Vec::new();
+        for run in moved.chunk_by(|&left, &right| left + 1 == right) {
+            bytes.clear();
+            for instance in run.iter().map(|&index| &scene.instances[index]) {
+                let &RayInstance { transform, custom_data, mask, flags, .. } = instance;
+                let encoded = hal::TlasInstance {
+                    transform,
+                    custom_data,
+                    mask,
+                    flags,
+                    blas_address: scene.blas(instance).handle().unwrap_or(0),
+                    pipeline_intersection_data_offset: instance.intersection_index,
+                };
+                raw.tlas_instance_to_bytes(encoded, &mut bytes);
+            }
+            queue.write_buffer(&self.instances, run[0] as u64 * INSTANCE_BYTES, &bytes);
+        }
+    }
+
+    /// Records nothing if a resource is gone; the submission of the transitions then fails and says which.
+    ///
+    /// # Safety
+    ///
+    /// The input buffers are in their input states, and the scene has been built with the same geometry and flags.
+    unsafe fn build(&self, encoder: &mut A::CommandEncoder, scene: &Structures, update: &Update) -> Option<()> {
+        // SAFETY: `self` holds these, and none of them can be destroyed.
+        let (scratch, top) =
+            unsafe { (unguarded(self.held.scratch.as_hal::<A>())?, unguarded(lock(&self.held.top).as_hal::<A>())?) };
+        let descriptor = |entries, flags, structure, rebuild: bool, offset| hal::BuildAccelerationStructureDescriptor {
+            entries,
+            mode: if rebuild { Mode::Build } else { Mode::Update },
+            flags,
+            source_acceleration_structure: (!rebuild).then_some(structure),
+            destination_acceleration_structure: structure,
+            scratch_buffer: scratch,
+            scratch_buffer_offset: offset,
+        };
+        let top_entries = Self::top_entries(&self.instances, scene)?;
+        let entries = update.meshes.iter().map(|&(index, _)| Self::mesh_entries(&scene.meshes[index].0));
+        let entries = entries.collect::<Option<Vec<_>>>()?;
+
+        // The builds of a batch run together, each in its own part of the scratch buffer.
+        let (mut batches, mut batch, mut offset) = (Vec::new(), Vec::new(), 0);
+        for (&(index, rebuild), entries) in update.meshes.iter().zip(&entries) {
+            let bytes = scratch_bytes(&self.mesh_sizes[index], rebuild);
+            if offset + bytes > self.held.scratch.size() {
+                batches.push(std::mem::take(&mut batch));
+                offset = 0;
+            }
+            // SAFETY: as above.
+            let structure = unsafe { unguarded(self.held.meshes[index].clone().as_hal::<A>()) }?;
+            batch.push(descriptor(entries, MESH_FLAGS, structure, rebuild, offset));
+            offset += bytes;
+        }
+        batches.extend([batch, vec![descriptor(&top_entries, TOP_FLAGS, top, update.rebuild_top, 0)]]);
+
+        // Structures and scratch memory share their access types, so one barrier orders both, and earlier rays too.
+        let any = Uses::BUILD_INPUT | Uses::BUILD_OUTPUT | Uses::SHADER_INPUT;
+        let barrier = || hal::AccelerationStructureBarrier { usage: hal::StateTransition { from: any, to: any } };
+        // SAFETY: as the caller promises; scratch ranges are aligned, apart, and within the buffer.
+        unsafe {
+            for batch in batches.into_iter().filter(|batch| !batch.is_empty()) {
+                encoder.place_acceleration_structure_barrier(barrier());
+                encoder.build_acceleration_structures(batch.len() as u32, batch);
+            }
+            encoder.place_acceleration_structure_barrier(barrier());
+        }
+        Some(())
+    }
+}
+
+impl<A: Api> Refit for Refitter<A> {
+    fn record(&self, scene: &Structures, update: &Update, queue: &wgpu::Queue) -> Vec<wgpu::CommandBuffer> {
+        self.upload(scene, &update.moved, queue);
+        let encoder = || self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("refit") });
+        let meshes = update.meshes.iter().map(|&(index, _)| &scene.meshes[index].0);
+        let inputs = meshes
+            .flat_map(|mesh| [&mesh.positions, &mesh.indices])
+            .map(|buffer| (buffer, BufferUses::BOTTOM_LEVEL_ACCELERATION_STRUCTURE_INPUT))
+            .chain([(&self.instances, BufferUses::TOP_LEVEL_ACCELERATION_STRUCTURE_INPUT)]);
+        let mut transitions = encoder();
+        let inputs = inputs.map(|(buffer, state)| wgpu::BufferTransition { buffer, state });
+        transitions.transition_resources(inputs, std::iter::empty());
+
+        let mut builds = encoder();
+        // SAFETY: `transitions` runs first, and a refitter is made only for a scene that wgpu has built.
+        unsafe { builds.as_hal_mut::<A, _, _>(|encoder| self.build(encoder?, scene, update)) };
+        vec![transitions.finish(), builds.finish()]
+    }
+
+    fn resources(&self) -> Arc<Object> {
+        self.held.clone()
+    }
+}
+
+fn scratch_bytes(sizes: &hal::AccelerationStructureBuildSizes, rebuild: bool) -> u64 {
+    if rebuild { sizes.build_scratch_size } else { sizes.update_scratch_size }.next_multiple_of(SCRATCH_ALIGNMENT)
+}

@@ -1,0 +1,112 @@
+//! Do rays meet moved and deformed triangles where they now are?
+
+use kawara_gpu::{DeformingMesh, Gpu, RayGeometry, RayInstance, RayScene, RaySceneWork, Timer, testing};
+use wgpu::BufferUsages as Usages;
+
+use crate::support::{compute_pipeline, dispatch, hosted};
+
+/// Each column has one instance over it, and one ray that goes up to it from z = 0.
+const COLUMNS: usize = 3;
+
+const TRACE: &str = "
+    enable wgpu_ray_query;
+    @group(0) @binding(0) var scene: acceleration_structure;
+    @group(0) @binding(1) var<storage, read_write> hits: array<vec2f>;
+    @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {
+        var query: ray_query;
+        let origin = vec3(10.0 * f32(id.x) + 0.25, 0.25, 0.0);
+        rayQueryInitialize(&query, scene, RayDesc(0u, 0xffu, 0.0, 1000.0, origin, vec3(0.0, 0.0, 1.0)));
+        while rayQueryProceed(&query) {}
+        let hit = rayQueryGetCommittedIntersection(&query);
+        hits[id.x] = select(vec2(-1.0), vec2(hit.t, f32(hit.instance_custom_data)), hit.kind != 0u);
+    }";
+
+fn triangle(z: f32) -> [f32; 9] {
+    [0.0, 0.0, z, 1.0, 0.0, z, 0.0, 1.0, z]
+}
+
+fn placed(column: usize, z: f32) -> [f32; 12] {
+    [1.0, 0.0, 0.0, 10.0 * column as f32, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, z]
+}
+
+/// Columns 0 and 1 show the first mesh, and column 2 the second. Returns the work of each frame.
+fn animate(gpu: &Gpu) -> Vec<RaySceneWork> {
+    let input = Usages::BLAS_INPUT | Usages::COPY_DST;
+    let positions = gpu.buffer_with("positions", input, bytemuck::bytes_of(&[triangle(1.0), triangle(1.0)]));
+    let indices = gpu.buffer_with("indices", input, bytemuck::bytes_of(&[0u32, 0, 0, 0, 1, 2]));
+    let mesh = |first_vertex| DeformingMesh {
+        positions: positions.clone(),
+        first_vertex,
+        vertex_count: 3,
+        indices: indices.clone(),
+        first_index: 3,
+        index_count: 3,
+        flags: wgpu::AccelerationStructureGeometryFlags::OPAQUE,
+    };
+    let instance = |column: usize| RayInstance {
+        geometry: RayGeometry::Deforming(column / 2),
+        transform: placed(column, 0.0),
+        custom_data: 7 + column as u32,
+        mask: 0xff,
+        intersection_index: 0,
+        flags: wgpu::AccelerationStructureInstanceFlags::empty(),
+    };
+    assert!(RayScene::new(gpu, vec![instance(2)], vec![mesh(0)]).is_err());
+    let mut scene = RayScene::new(gpu, (0..COLUMNS).map(instance).collect(), vec![mesh(0), mesh(3)]).unwrap();
+    let (pipeline, mut timer) = (compute_pipeline(gpu, TRACE), Timer::new(&gpu.device, &gpu.queue));
+    let hits = gpu.buffer_with("hits", Usages::STORAGE | Usages::COPY_SRC, &[0; 8 * COLUMNS]);
+
+    let (mut lift, mut height) = (0.0, 1.0);
+    let frame = |index: usize| {
+        // Frames 0 and 1 are still, and 2 and 3 only move.
+        if index >= 2 {
+            lift = index as f32;
+        }
+        scene.set_transform(1, placed(1, lift));
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        if index >= 4 {
+            // The new positions come from the frame's own commands, as a skinning pass's would.
+            height = 2.0 * index as f32;
+            let posed = gpu.buffer_with("posed", Usages::COPY_SRC, bytemuck::bytes_of(&triangle(height)));
+            encoder.copy_buffer_to_buffer(&posed, 0, &positions, 36, None);
+            scene.mark_deformed(1);
+        }
+        let work = scene.update(&mut encoder, &mut timer).unwrap();
+        timer.finish_frame(&mut encoder);
+        gpu.queue.submit([encoder.finish()]);
+        dispatch(gpu, &pipeline, [scene.tlas().as_binding(), hits.as_entire_binding()], [COLUMNS as u32, 1]);
+        let found: Vec<f32> = bytemuck::pod_collect_to_vec(&gpu.read_buffer(&hits).unwrap());
+        let expected = [1.0, 7.0, 1.0 + lift, 8.0, height, 9.0];
+        assert!(
+            found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-3),
+            "{index}: {found:?}"
+        );
+        work
+    };
+    (0..70).map(frame).collect()
+}
+
+fn tracing_gpu() -> Option<Gpu> {
+    let gpu = testing::gpu()?;
+    if !gpu.device.features().contains(wgpu::Features::EXPERIMENTAL_RAY_QUERY) {
+        testing::skip("no ray queries");
+        return None;
+    }
+    Some(gpu)
+}
+
+#[test]
+fn motion_is_refitted_and_now_and_then_rebuilt() {
+    let Some(gpu) = tracing_gpu() else { return };
+    let frames = animate(&gpu);
+    let work = |refitted, rebuilt, instances_uploaded| RaySceneWork { refitted, rebuilt, instances_uploaded };
+    assert_eq!(frames[..5], [work(0, 3, 3), work(0, 0, 0), work(1, 0, 3), work(1, 0, 1), work(2, 0, 1)]);
+    assert_eq!(frames[5..].iter().map(|frame| frame.rebuilt).sum::<usize>(), 2);
+}
+
+#[test]
+fn a_hosts_device_rebuilds_instead() {
+    let Some(owner) = tracing_gpu() else { return };
+    assert!(animate(&hosted(&owner)).iter().all(|frame| frame.refitted == 0));
+    assert_eq!(owner.check(), Ok(()));
+}
