@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Animation,
     animation::{Channel, Joint, Property},
-    error::{Locate, Result, ensure, item},
+    error::{Fault, Locate, Result, ensure, item},
 };
 
 pub(super) fn import_clips(source: &Source) -> Result<Vec<Animation>> {
@@ -38,14 +38,20 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// `None` for a channel that targets something other than a node, as extensions do.
     fn channel(&mut self, clip: &schema::Animation, channel: &schema::Channel) -> Result<Option<Channel>> {
-        let (property, shape, meaning) = match channel.target.path.as_str() {
+        let schema::Target { node, path, extensions } = &channel.target;
+        let (property, shape, meaning) = match path.as_str() {
             "translation" => (Property::Translation, Shape::Vec3, Meaning::Real),
             "rotation" => (Property::Rotation, Shape::Vec4, Meaning::Fraction),
             "scale" => (Property::Scale, Shape::Vec3, Meaning::Real),
             "weights" => (Property::Weights, Shape::Scalar, Meaning::Fraction),
-            _ => return Ok(None),
+            _ if node.is_none() || extensions.is_some() => return Ok(None),
+            _ => {
+                return Err(Fault::new(format_args!(
+                    "the path {path:?} is not translation, rotation, scale or weights"
+                )));
+            }
         };
-        let Some(node) = channel.target.node else { return Ok(None) };
+        let Some(node) = *node else { return Ok(None) };
         item(&self.source.document.nodes, "nodes", node)?;
         let &schema::AnimationSampler { input, output, interpolation } =
             item(&clip.samplers, "samplers", channel.sampler)?;

@@ -112,16 +112,21 @@ fn parse(text: &str) -> Result<Document> {
         return Ok(document);
     }
     // A syntax error is found far sooner without building the tree.
-    serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(syntax_fault)?;
-    let mut tree: Value = serde_json::from_str(text).map_err(syntax_fault)?;
+    serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(|error| syntax_fault(text, &error))?;
+    let mut tree: Value = serde_json::from_str(text).map_err(|error| syntax_fault(text, &error))?;
     tidy(&mut tree);
     ensure!(tree["asset"]["version"] != 1 && !tree["meshes"].is_object(), "{VERSION_1}");
     check_version(from_tree::<Option<Asset>>(&tree["asset"]).at("asset")?.as_ref())?;
     from_tree(&tree)
 }
 
-fn syntax_fault(error: serde_json::Error) -> Fault {
-    Fault::new(format_args!("{}: {error}", if error.is_eof() { "the JSON is cut short" } else { "broken JSON" }))
+fn syntax_fault(text: &str, error: &serde_json::Error) -> Fault {
+    if error.is_eof() {
+        return Fault::new(format_args!("the JSON is cut short: {error}"));
+    }
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let found: String = line[line.floor_char_boundary(error.column().saturating_sub(1))..].chars().take(16).collect();
+    Fault::new(format_args!("broken JSON: {error}, which reads {found:?}"))
 }
 
 /// Reads a typed value from a tree, with the path to what is wrong.
@@ -129,7 +134,11 @@ pub(super) fn from_tree<T: DeserializeOwned>(tree: &Value) -> Result<T> {
     let mut track = serde_path_to_error::Track::new();
     Deserialize::deserialize(serde_path_to_error::Deserializer::new(tree, &mut track)).map_err(|error| Fault {
         place: track.path().to_string().trim_start_matches('.').to_owned(),
-        cause: error.to_string(),
+        cause: [("usize", "a whole number"), ("u32", "a whole number"), ("f32", "a number"), ("f64", "a number")]
+            .iter()
+            .fold(error.to_string(), |cause, (rust, plain)| {
+                cause.replace(&format!("expected {rust}"), &format!("expected {plain}"))
+            }),
     })
 }
 

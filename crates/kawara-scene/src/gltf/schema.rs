@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 use crate::animation::Interpolation;
@@ -124,7 +124,7 @@ objects! {
         #[serde(default)] samplers: Vec<AnimationSampler>,
     }
     Channel { sampler: usize, target: Target }
-    Target { node: Option<usize>, path: String }
+    Target { node: Option<usize>, path: String, extensions: Option<IgnoredAny> }
     AnimationSampler { input: usize, output: usize, #[serde(default)] interpolation: Interpolation }
 
     TextureInfo { index: usize, #[serde(default)] tex_coord: usize, #[serde(default)] extensions: TextureInfoExtensions }

@@ -23,7 +23,7 @@ fn files_that_are_not_gltf_2() {
         (b"glTF\x01\0\0\0\x0c\0\0\0", "glTF 1"),
         (br#"{"asset": {"version": "3.0"}}"#, r#"version "3.0" is not supported"#),
         (br#"{"asset": {"vers"#, "the JSON is cut short"),
-        (b"{\n\"nodes\": [{\"scale\": [NaN]}]}", "broken JSON: expected value at line 2 column 22"),
+        (b"{\n\"nodes\": [{\"scale\": [NaN]}]}", r#"at line 2 column 22, which reads "NaN]}]}""#),
     ];
     cases.into_iter().for_each(|(bytes, expected)| assert_refused(bytes, expected));
     let folder = tempfile::tempdir().unwrap();
@@ -54,7 +54,7 @@ fn one_wrong_value() {
         ("nodes/0/mesh", json!(1), "nodes[0]: meshes[1] is out of range"),
         ("nodes/0/mesh", json!(-1), "nodes[0].mesh: invalid value: integer `-1`"),
         ("nodes/0/camera", json!(0), "nodes[0]: cameras[0] is out of range"),
-        ("nodes/0/translation", json!([0, null, 0]), "nodes[0].translation[1]: invalid type: null"),
+        ("nodes/0/translation", json!([0, null, 0]), "nodes[0].translation[1]: invalid type: null, expected a number"),
         ("nodes/0/scale", json!([1e300, 1, 1]), "nodes[0]: its transform is too large"),
         ("meshes/0/primitives/0/mode", json!(7), "meshes[0].primitives[0]: 7 is not a primitive mode"),
         ("meshes/0/primitives/0/material", json!(4), "meshes[0].primitives[0]: materials[4] is out of range"),
@@ -93,9 +93,17 @@ fn wrong_binary_data() {
     file.set_attribute("JOINTS_0", &[[300_u16; 4]; 4]);
     assert_refused(&file.glb(), "nodes[0]: joint 300 of meshes[0] is out of range: its skin has 300");
 
-    for (times, expected) in [(&[1.0, 0.0, 2.0, 3.0][..], "go backwards"), (&[0.0], "4 output values don't match 1")] {
+    for (path, times, expected) in [
+        (
+            "translation",
+            &[1.0, 0.0, 2.0, 3.0][..],
+            "animations[0].channels[0] > input: the times in accessors[4] go back",
+        ),
+        ("translation", &[0.0], "4 output values don't match 1"),
+        ("Translation", &[0.0; 4], r#"the path "Translation" is not"#),
+    ] {
         let mut file = Gltf::square();
-        file.add_clip(0, "translation", "LINEAR", times, 0);
+        file.add_clip(0, path, "LINEAR", times, 0);
         assert_refused(&file.glb(), expected);
     }
 }

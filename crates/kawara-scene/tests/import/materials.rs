@@ -155,6 +155,13 @@ fn any_two_uv_sets_reach_their_textures() {
 }
 
 #[test]
+fn a_third_uv_set_costs_the_least_important_texture() {
+    let [first, second, third] = [2, 1, 0].map(|set| json!({"index": 0, "texCoord": set}));
+    let material = import(json!({"normalTexture": first, "occlusionTexture": second, "emissiveTexture": third}));
+    assert!(material.textures.keys().eq([&TextureSlot::Normal, &TextureSlot::Occlusion]));
+}
+
+#[test]
 fn samplers_and_image_extensions_are_read() {
     for extension in ["KHR_texture_basisu", "EXT_texture_webp", "MSFT_texture_dds"] {
         let mut file = Gltf::textured("absent fallback.png");
