@@ -127,20 +127,24 @@ impl Bindings {
         let marks = |grain| options.store != Store::Resident && options.grain == grain;
         source += &format!("const stream_marks_tiles = {};\n", marks(Grain::Tile));
         source += &format!("const stream_marks_regions = {};\n", marks(Grain::Region));
+        source += &format!("const stream_has_borders = {};\n", options.store != Store::Reserved);
         source += &format!("const stream_anisotropy = {}u;\n", options.anisotropy);
         source += &format!("const stream_is_empty = {is_empty};\n");
         source += include_str!("shaders/tables.wgsl");
         source += include_str!("shaders/mark.wgsl");
         source += include_str!("shaders/sample.wgsl");
         source += match options.store {
-            Store::Auto | Store::Atlas => include_str!("shaders/atlas.wgsl"),
-            Store::Reserved | Store::Resident => include_str!("shaders/resident.wgsl"),
+            Store::Auto | Store::Atlas => {
+                concat!(include_str!("shaders/pages.wgsl"), include_str!("shaders/atlas.wgsl"))
+            }
+            Store::Reserved => concat!(include_str!("shaders/pages.wgsl"), include_str!("shaders/reserved.wgsl")),
+            Store::Resident => include_str!("shaders/resident.wgsl"),
         };
         source
     }
 }
 
-pub fn storage(read_only: bool) -> wgpu::BindingType {
+fn storage(read_only: bool) -> wgpu::BindingType {
     let ty = wgpu::BufferBindingType::Storage { read_only };
     wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }
 }
@@ -161,7 +165,7 @@ pub fn buffer(device: &wgpu::Device, label: &str, size: u64, usage: wgpu::Buffer
     device.create_buffer(&wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false })
 }
 
-/// A 2D texture that is copied to and sampled.
+/// A 2D texture that is sampled.
 pub fn texture_descriptor(
     label: &str,
     [width, height]: [u32; 2],
@@ -175,8 +179,54 @@ pub fn texture_descriptor(
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
         format,
-        usage: wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST,
+        usage: wgpu::TextureUsages::TEXTURE_BINDING,
         view_formats: &[],
         texture_binding_view_dimension: None,
+    }
+}
+
+/// The compute pipelines of `entries` in `source`, which bind storage buffers alone, and the layout of those.
+pub fn pipelines<const COUNT: usize>(
+    device: &wgpu::Device,
+    label: &str,
+    source: &str,
+    read_only: &[bool],
+    entries: [&str; COUNT],
+) -> (wgpu::BindGroupLayout, [wgpu::ComputePipeline; COUNT]) {
+    let (label, visibility) = (Some(label), wgpu::ShaderStages::COMPUTE);
+    let entry =
+        |(binding, &read_only)| wgpu::BindGroupLayoutEntry { binding, visibility, ty: storage(read_only), count: None };
+    let buffers: Vec<_> = (0..).zip(read_only).map(entry).collect();
+    let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &buffers });
+    let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&group)], ..Default::default() };
+    let layout = device.create_pipeline_layout(&layout);
+    let module = device
+        .create_shader_module(wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(source.into()) });
+    let pipeline = |entry| {
+        device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(entry),
+            layout: Some(&layout),
+            module: &module,
+            entry_point: Some(entry),
+            compilation_options: Default::default(),
+            cache: None,
+        })
+    };
+    (group, entries.map(pipeline))
+}
+
+/// Runs each pipeline in turn, with at least so many invocations in workgroups of 256.
+pub fn dispatch(
+    encoder: &mut wgpu::CommandEncoder,
+    label: &str,
+    group: &wgpu::BindGroup,
+    steps: &[(&wgpu::ComputePipeline, u32)],
+) {
+    let mut pass =
+        encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(label), timestamp_writes: None });
+    pass.set_bind_group(0, group, &[]);
+    for (pipeline, invocations) in steps {
+        pass.set_pipeline(pipeline);
+        pass.dispatch_workgroups(invocations.div_ceil(256), 1, 1);
     }
 }

@@ -30,6 +30,17 @@ pub enum Error {
         /// Why it can't be honoured.
         cause: String,
     },
+    /// The textures are too large together.
+    #[error("the textures have {tiles} tiles; the limit is {limit}")]
+    TooManyTiles {
+        /// How many they have.
+        tiles: u64,
+        /// How many there may be.
+        limit: u64,
+    },
+    /// A thread that loads tiles could not be started, or has ended.
+    #[error("can't run the threads that load tiles: {0}")]
+    Thread(std::io::Error),
     /// The device failed, or ran out of memory.
     #[error(transparent)]
     Gpu(#[from] kawara_gpu::GpuError),

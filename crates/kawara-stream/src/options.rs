@@ -1,5 +1,7 @@
 //! The settings of baking and streaming.
 
+use crate::Error;
+use kawara_gpu::Gpu;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -46,6 +48,25 @@ impl Default for Options {
             cache_mib: 32 * 1024,
             format: TileFormat::Auto,
             lz4: false,
+        }
+    }
+}
+
+impl Options {
+    /// These options with each `auto` decided, if the device can honour them.
+    pub(crate) fn resolve(&self, gpu: &Gpu) -> Result<Self, Error> {
+        let refuse = |key, cause: &str| Err(Error::Option { key, cause: cause.into() });
+        if !(1..=16).contains(&self.anisotropy) {
+            refuse("anisotropy", "it must be from 1 to 16")
+        } else if self.uploads_per_frame == 0 {
+            refuse("uploads_per_frame", "it must be at least 1")
+        } else if self.feedback == Feedback::Hardware {
+            refuse("feedback", "hardware sampler feedback is not implemented; use auto or shader")
+        } else if self.store == Store::Reserved && gpu.reserved_tile_size(wgpu::TextureFormat::Rgba8Unorm).is_none() {
+            refuse("store", "the device has no reserved textures; use auto or atlas")
+        } else {
+            let store = if self.store == Store::Auto { Store::Atlas } else { self.store };
+            Ok(Self { store, feedback: Feedback::Shader, ..self.clone() })
         }
     }
 }

@@ -1,124 +1,112 @@
-//! The streamer, with every texture resident and uncompressed.
+//! The loop that joins the parts: feedback, scheduler, loader, store and page table.
 
-use crate::bindings::{self, ARRAY_FEATURES, Bindings, Images};
-use crate::{Error, FrameHints, Options, Source, Statistics, Store, TextureDescription, Usage};
-use kawara_gpu::Gpu;
-use rayon::prelude::*;
+use crate::bindings::{Bindings, buffer};
+use crate::feedback::{Collector, Phase};
+use crate::library::Library;
+use crate::loader::{self, Arrival, Loader};
+use crate::schedule::{Frames, Scheduler};
+use crate::store::{self, TileStore};
+use crate::tables::Tables;
+use crate::{Error, FrameHints, Options, Progress, Statistics, TextureDescription, budget};
+use kawara_gpu::{Gpu, TileUploader};
+use std::sync::Arc;
 
-/// How far baking has come. It is reported only while there is something to bake.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
-    /// Texels that are baked.
-    pub done: u64,
-    /// Texels to bake in all.
-    pub total: u64,
-}
+/// A 4K frame makes a few thousand requests. Any beyond these wait for the next frame.
+const QUEUE_CAPACITY: u32 = 1 << 15;
 
-/// What [`bake`] did.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Baked {
-    /// How many packs were made.
-    pub baked: usize,
-    /// How many were in the cache already.
-    pub reused: usize,
-    /// Their size on disk.
-    pub bytes: u64,
-    /// The folder that holds them.
-    pub folder: std::path::PathBuf,
-}
-
-/// Decodes every texture, to see that it can be.
-pub fn bake(textures: &[TextureDescription], _: &Options, _: &(dyn Fn(Progress) + Sync)) -> Result<Baked, Error> {
-    textures.par_iter().try_for_each(|texture| decode(texture).map(drop)).map(|()| Baked::default())
-}
-
-/// Deletes the tile packs, and returns how many bytes they took. There are none yet.
-pub fn clear_cache(_: &Options) -> Result<u64, Error> {
-    Ok(0)
-}
-
-fn decode(texture: &TextureDescription) -> Result<image::RgbaImage, Error> {
-    let failure = |cause: &dyn ToString| Error::Image { name: texture.name.clone(), cause: cause.to_string() };
-    let load = |bytes: &[u8]| Ok::<_, Error>(image::load_from_memory(bytes).map_err(|e| failure(&e))?.into_rgba8());
-    let mut image = match &texture.source {
-        Source::File(path) => load(&std::fs::read(path).map_err(|error| failure(&error))?)?,
-        Source::Encoded(bytes) => load(bytes)?,
-        Source::Generated { size, fill, .. } => {
-            let mut image = image::RgbaImage::new(size[0], size[1]);
-            fill([0, 0], *size, image.as_chunks_mut().0);
-            image
-        }
-    };
-    if let Usage::Channel(channel) = texture.usage {
-        image.pixels_mut().for_each(|texel| texel[0] = texel[usize::from(channel & 3)]);
-    }
-    Ok(image)
-}
+/// How many tiles [`Streamer::flush`] keeps on their way, which bounds its staging memory.
+const FLUSH_TILES: u32 = 768;
 
 /// Virtual textures on one device.
+///
+/// Each frame is one submission: [`begin_frame`](Self::begin_frame), the passes that sample with
+/// [`bind_group`](Self::bind_group), then [`end_frame`](Self::end_frame). Neither waits for the disk or the GPU.
 #[derive(Debug)]
 pub struct Streamer {
+    gpu: Gpu,
     options: Options,
+    library: Arc<Library>,
+    loader: Loader,
+    uploader: TileUploader,
+    scheduler: Scheduler,
+    store: Box<dyn TileStore>,
+    tables: Tables,
+    marks: wgpu::Buffer,
+    /// `None` if every tile is pinned.
+    collector: Option<Collector>,
     bindings: Bindings,
     group: wgpu::BindGroup,
-    is_empty: bool,
+    frames: Frames,
+    phase: Phase,
+    /// A batch that has arrived and was too large for what was left of a frame's uploads.
+    held_back: Option<Arrival>,
+    /// The first frame whose feedback counts towards being settled, and the pixels that have been heard from since.
+    quiet: (u64, u64),
+    pinned_bytes: u64,
+    ceiling_bytes: u64,
+    tiles_loaded: u64,
+    tiles_failed: u64,
+    /// Why a tile failed, until [`Self::flush`] has told it.
+    failure: Option<Error>,
 }
 
 impl Streamer {
-    /// Opens `textures`, whose indices are their ids in shaders.
+    /// Opens `textures`, whose indices are their ids in shaders. It bakes those that the cache lacks, and loads the
+    /// coarsest mips of all, so that the first frame has a whole picture.
     pub fn new(
         gpu: &Gpu,
         options: &Options,
         textures: &[TextureDescription],
-        _: &(dyn Fn(Progress) + Sync),
+        progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Self, Error> {
-        if !gpu.device.features().contains(ARRAY_FEATURES) {
-            return Err(Error::Option { key: "store", cause: "the device has no binding arrays".into() });
-        }
-        let mut state = vec![0u32; 8 + 128];
-        state[7] = textures.len() as u32;
-        let mut views = Vec::new();
-        for texture in textures {
-            let mut image = decode(texture)?;
-            let size = [image.width(), image.height()];
-            let last_mip = size[0].max(size[1]).ilog2();
-            let format = match texture.usage {
-                Usage::Color { .. } => wgpu::TextureFormat::Rgba8UnormSrgb,
-                _ => wgpu::TextureFormat::Rgba8Unorm,
-            };
-            let mut data = image.to_vec();
-            for _ in 0..last_mip {
-                image = image::imageops::thumbnail(&image, (image.width() / 2).max(1), (image.height() / 2).max(1));
-                data.extend_from_slice(&image);
-            }
-            let descriptor = bindings::texture_descriptor(&texture.name, size, last_mip + 1, format);
-            let order = Default::default();
-            let made =
-                wgpu::util::DeviceExt::create_texture_with_data(&gpu.device, &gpu.queue, &descriptor, order, &data);
-            views.push(Some(made.create_view(&Default::default())));
-            let [across, down] = texture.wrap.map(|wrap| wrap as u32);
-            state.extend([
-                size[0],
-                size[1],
-                across << 8 | down << 12 | u32::from(texture.nearest) << 16 | last_mip << 20,
-            ]);
-            state.extend([0; 19]);
-        }
-        state.extend([0; 24]);
-        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST;
-        let buffers = [4 * state.len() as u64, 16, 16].map(|size| bindings::buffer(&gpu.device, "stream", size, usage));
-        gpu.queue.write_buffer(&buffers[0], 0, bytemuck::cast_slice(&state));
-        let count = textures.len().max(1) as u32;
-        let bindings = Bindings::new(&gpu.device, if count > 1 { Images::Array(count) } else { Images::Separate(1) });
-        let group = bindings.group(&gpu.device, buffers.each_ref(), &views);
-        let options = Options { store: Store::Resident, ..options.clone() };
-        Ok(Self { options, bindings, group, is_empty: textures.is_empty() })
+        let options = options.resolve(gpu)?;
+        let ceiling_bytes = budget::ceiling(gpu, options.budget_mib)?;
+        let library = Arc::new(Library::open(gpu, &options, textures, progress)?);
+        let (catalog, uploader) = (&library.catalog, TileUploader::new(gpu));
+        let mut opened = store::open(options.store, gpu, &uploader, &library, ceiling_bytes)?;
+        loader::load_now(gpu, &library, &uploader, &opened.pinned)?;
+
+        let streams = opened.pinned.len() < catalog.tile_count() as usize;
+        let mut pages = vec![0; catalog.tile_count().max(1) as usize];
+        opened.pinned.iter().for_each(|&(tile, _, word)| pages[tile as usize] = word);
+        let first_pinned_mips = opened.textures.iter().map(|&(_, mip)| mip);
+        let mut tables = Tables::new(gpu, catalog, textures, first_pinned_mips, &pages, options.ranking, streams);
+        let marks = buffer(&gpu.device, "tile marks", 8 * pages.len() as u64, wgpu::BufferUsages::STORAGE);
+        let bindings = Bindings::new(&gpu.device, opened.images);
+        let views = opened.store.take_views().unwrap_or_default();
+        tables.set_images(gpu, &views);
+        let streamer = Self {
+            gpu: gpu.clone(),
+            loader: Loader::new(&library, &uploader, streams)?,
+            scheduler: Scheduler::new(catalog, opened.textures.into_iter(), opened.pool),
+            collector: streams
+                .then(|| Collector::new(&gpu.device, &tables.state, &marks, options.grain, QUEUE_CAPACITY)),
+            group: bindings.group(&gpu.device, [&tables.state, &tables.pages, &marks], &views),
+            store: opened.store,
+            frames: Frames::default(),
+            phase: Phase::default(),
+            held_back: None,
+            quiet: (0, 0),
+            pinned_bytes: opened.pinned_bytes,
+            tiles_loaded: 0,
+            tiles_failed: 0,
+            failure: None,
+            options,
+            library,
+            uploader,
+            tables,
+            marks,
+            bindings,
+            ceiling_bytes,
+        };
+        gpu.check()?;
+        Ok(streamer)
     }
 
     /// The WGSL of `stream_sample` and its fellows, with their bindings in `group`.
     /// It may open with an `enable` directive, so it goes before all other declarations.
     pub fn shader_source(&self, group: u32) -> String {
-        self.bindings.shader_source(group, &self.options, self.is_empty)
+        self.bindings.shader_source(group, &self.options, self.library.catalog.layouts.is_empty())
     }
 
     /// The layout of [`Self::bind_group`].
@@ -131,29 +119,152 @@ impl Streamer {
         &self.group
     }
 
-    /// Uploads the tiles that have arrived. Call it before any pass that samples, and submit once for each frame.
-    pub fn begin_frame(&mut self, _: &mut wgpu::CommandEncoder, _: FrameHints) -> Result<(), Error> {
+    /// Shows the tiles that have arrived, and starts on those that feedback has asked for.
+    ///
+    /// Call it before any pass that samples, and submit `encoder` before the next call. Only a failure of the device is
+    /// an error: a coarser mip stands in for a tile that can't be had.
+    pub fn begin_frame(&mut self, encoder: &mut wgpu::CommandEncoder, hints: FrameHints) -> Result<(), Error> {
+        if self.collector.is_some() {
+            self.gpu.poll()?;
+            self.read_feedback();
+            self.submit_arrivals(self.options.uploads_per_frame)?;
+            // A load takes up to two frames, so twice a frame's share keeps them all full.
+            self.start_loads(self.options.uploads_per_frame.saturating_mul(2))?;
+        }
+        self.frames.begun += 1;
+        self.phase = Phase::new(self.frames.begun, hints);
+        if let Some(views) = self.store.take_views() {
+            self.tables.set_images(&self.gpu, &views);
+            let buffers = [&self.tables.state, &self.tables.pages, &self.marks];
+            self.group = self.bindings.group(&self.gpu.device, buffers, &views);
+        }
+        self.tables.publish(&self.gpu, encoder, self.phase, self.scheduler.mip_bias());
         Ok(())
     }
 
     /// Sends the frame's feedback on its way. Call it after the last pass that samples.
-    pub fn end_frame(&mut self, _: &mut wgpu::CommandEncoder) {}
-
-    /// Waits for the feedback of the submitted frames, and loads all that it asks for.
-    pub fn flush(&mut self) -> Result<(), Error> {
-        Ok(())
+    pub fn end_frame(&mut self, encoder: &mut wgpu::CommandEncoder) {
+        if let Some(collector) = &mut self.collector {
+            collector.collect(encoder, self.frames.begun, self.phase);
+        }
     }
 
-    /// Says that the view has changed, so that earlier feedback no longer counts as settled.
-    pub fn unsettle(&mut self) {}
+    /// Waits for the feedback of the submitted frames and loads all that it asks for, for the next frame to show.
+    ///
+    /// With [`FrameHints::every_pixel`], what is then resident doesn't depend on timing. Unlike a frame, it fails if a
+    /// tile can't be had.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        self.gpu.wait()?;
+        self.read_feedback();
+        loop {
+            self.start_loads(FLUSH_TILES)?;
+            if self.scheduler.loading == 0 {
+                return self.failure.take().map_or(Ok(()), Err);
+            }
+            if self.held_back.is_none() {
+                self.held_back = Some(self.loader.wait()?);
+            }
+            self.submit_arrivals(u32::MAX)?;
+            self.gpu.poll()?;
+        }
+    }
 
-    /// Whether feedback from every pixel has come back since [`Self::unsettle`], and nothing is pending.
+    /// Says that the view has changed, so that the feedback of frames begun so far no longer counts as settled.
+    pub fn unsettle(&mut self) {
+        self.quiet = (self.frames.begun + 1, 0);
+    }
+
+    /// Whether the last frames were as sharp as they will get: every pixel has given feedback since the last
+    /// [`unsettle`](Self::unsettle) and the last change of tiles, and nothing is on its way.
     pub fn is_settled(&self) -> bool {
-        true
+        self.collector.is_none() || (self.quiet.1 == u64::MAX && !self.scheduler.is_busy())
+    }
+
+    /// Lowers the budget, or raises it again as far as it was at the start. Memory goes back within a few frames.
+    /// Pinned mips stay, whatever this says.
+    pub fn set_budget_mib(&mut self, mib: u32) {
+        self.options.budget_mib = Some(mib);
     }
 
     /// What is held, and what has been done.
     pub fn statistics(&self) -> Statistics {
-        Statistics { store: self.options.store, ..Default::default() }
+        Statistics {
+            store: self.options.store,
+            virtual_bytes: self.library.catalog.layouts.iter().map(|layout| layout.bytes()).sum(),
+            resident_bytes: self.pinned_bytes + self.scheduler.resident_bytes(),
+            pool_bytes: self.pinned_bytes + self.scheduler.pool.bytes(),
+            budget_bytes: self.pinned_bytes + self.scheduler.pool.budget_bytes,
+            needed_bytes: self.pinned_bytes + self.scheduler.needed_bytes(),
+            tiles_loaded: self.tiles_loaded,
+            tiles_evicted: self.scheduler.tiles_evicted,
+            tiles_pending: self.scheduler.pending().into(),
+            tiles_failed: self.tiles_failed,
+            mip_bias: self.scheduler.mip_bias(),
+        }
+    }
+
+    fn read_feedback(&mut self) {
+        let available = budget::available(&self.gpu, self.pinned_bytes + self.scheduler.pool.bytes());
+        let wanted = self.options.budget_mib.map_or(u64::MAX, |mib| u64::from(mib) << 20);
+        self.scheduler.pool.budget_bytes =
+            available.min(wanted).min(self.ceiling_bytes).saturating_sub(self.pinned_bytes);
+        while let Some(report) = self.collector.as_mut().and_then(Collector::next_report) {
+            self.frames.finished = report.frame;
+            let bias = self.scheduler.mip_bias();
+            self.scheduler.report(&report.requests, report.pixels == u64::MAX);
+            if self.scheduler.mip_bias() != bias {
+                self.unsettle();
+            }
+            if report.frame >= self.quiet.0 {
+                self.quiet.1 |= report.pixels;
+            }
+        }
+    }
+
+    /// Submits the batches that have arrived, up to `max_tiles`.
+    fn submit_arrivals(&mut self, max_tiles: u32) -> Result<(), Error> {
+        let (mut batches, mut tiles) = (Vec::new(), 0);
+        while let Some(arrival) = self.held_back.take().map(Ok).or_else(|| self.loader.poll()).transpose()? {
+            tiles += arrival.loads.len() as u32;
+            if tiles > max_tiles {
+                self.held_back = Some(arrival);
+                break;
+            }
+            batches.push(arrival.sent);
+            for (load, failure) in arrival.loads {
+                self.scheduler.finish(load, failure.is_none());
+                self.tiles_loaded += u64::from(failure.is_none());
+                self.tiles_failed += u64::from(failure.is_some());
+                if let Some(failure) = failure.filter(|_| self.failure.is_none()) {
+                    tracing::warn!("{failure}; showing a coarser mip");
+                    self.failure = Some(failure);
+                }
+            }
+        }
+        Ok(self.uploader.submit(batches)?)
+    }
+
+    /// Starts loads until `max_loading` are on their way.
+    fn start_loads(&mut self, max_loading: u32) -> Result<(), Error> {
+        // A slot's word must be worked out while its slab is still there.
+        self.note_changes();
+        let (releases, loads) = self.scheduler.plan(self.frames, max_loading.saturating_sub(self.scheduler.loading));
+        self.note_changes();
+        let catalog = &self.library.catalog;
+        for release in releases {
+            self.store.release(catalog, &self.uploader, release)?;
+        }
+        let placed = loads.into_iter().map(|load| Ok((load, self.store.place(catalog, load)?)));
+        self.loader.start(placed.collect::<Result<_, Error>>()?, self.options.uploads_per_frame);
+        Ok(())
+    }
+
+    fn note_changes(&mut self) {
+        if !self.scheduler.changes.is_empty() {
+            self.unsettle();
+        }
+        for (tile, slot) in self.scheduler.changes.drain(..) {
+            self.tables.set_page(tile, slot.map_or(0, |slot| self.store.page(slot)));
+        }
     }
 }

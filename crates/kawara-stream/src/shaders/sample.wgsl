@@ -1,6 +1,6 @@
 // Filtering of virtual textures. A footprint is covered by a line of bilinear probes on two mips (McCormack et al.
 // 1999, "Feline"). Each probe finds its own tile, so a tile's border puts no bound on anisotropy, and all stores
-// filter alike. The store supplies `stream_fetch` and `stream_pool_texel`.
+// filter alike. The store supplies `stream_fetch`.
 
 // Whether an invocation gives feedback in this frame, and how urgent it is. `StreamRequest()` gives none.
 struct StreamRequest {
@@ -58,7 +58,7 @@ fn stream_sample_coarse(id: u32, uv: vec2f, footprint: f32, request: StreamReque
 fn stream_debug_mip(id: u32, uv: vec2f, uv_dx: vec2f, uv_dy: vec2f) -> vec3f {
     let texture = stream_texture(id);
     let wanted = u32(stream_footprint(texture, uv_dx, uv_dy).mip);
-    let shown = stream_fetch(texture, stream_wrap(texture, uv), stream_biased(texture, wanted), StreamRequest()).mip;
+    let shown = stream_fetch(texture, stream_wrap(texture, uv), stream_biased(texture, wanted)).mip;
     let hue = saturate(abs(fract(f32(shown) / 10.0 + vec3f(1.0, 2.0 / 3.0, 1.0 / 3.0)) * 6.0 - 3.0) - 1.0);
     return hue * hue * select(1.0, 0.25, shown > wanted);
 }
@@ -72,7 +72,7 @@ fn stream_debug_pool(uv: vec2f) -> vec3f {
     if image >= count {
         return vec3f();
     }
-    return stream_pool_texel(image, fract(cell)).rgb;
+    return stream_image(image, fract(cell), 0u).rgb;
 }
 
 struct StreamFootprint {
@@ -107,13 +107,14 @@ fn stream_snap(texture: StreamTexture, uv: vec2f, mip: f32) -> vec2f {
     return select(uv, (floor(uv * size) + 0.5) / size, texture.nearest && mip < 0.5);
 }
 
+// Pinned mips cost the pool nothing, so the bias stops at them.
 fn stream_biased(texture: StreamTexture, mip: u32) -> u32 {
-    return min(mip + stream_state.frame.mip_bias, texture.last_mip);
+    return max(mip, min(mip + stream_state.frame.mip_bias, texture.first_pinned_mip));
 }
 
 fn stream_probe(texture: StreamTexture, uv: vec2f, mip: u32, request: StreamRequest) -> vec4f {
     let position = stream_wrap(texture, uv);
     // Feedback is not biased: from the true demand, the scheduler knows which bias fits without trying it.
     stream_mark_tile(texture, position, mip, request);
-    return stream_fetch(texture, position, stream_biased(texture, mip), request).value;
+    return stream_fetch(texture, position, stream_biased(texture, mip)).value;
 }

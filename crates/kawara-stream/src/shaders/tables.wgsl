@@ -1,5 +1,8 @@
 // What the shaders know about textures and the frame. `tables.rs` writes it.
 
+// Feedback counts a tile's probes up to here, which spares thousands of atomic writes to one address.
+const stream_full_coverage = 255u;
+
 struct StreamFrame {
     // A pixel gives feedback if its coordinates, masked, equal the phase.
     phase: vec2u,
@@ -12,7 +15,7 @@ struct StreamFrame {
 
 struct StreamRecord {
     size: vec2u,
-    // Fields of 4 bits, but 5 for the last mip: see `stream_texture`.
+    // The small fields of `StreamTexture`.
     bits: u32,
     // Tiles are numbered through all textures, mip by mip and row by row.
     first_tile: array<u32, 19>,
@@ -34,6 +37,8 @@ struct StreamTexture {
     wrap: vec2u,
     nearest: bool,
     last_mip: u32,
+    // This mip and all coarser ones are always there.
+    first_pinned_mip: u32,
 }
 
 // A bilinear probe, and the mip that it came from.
@@ -45,7 +50,8 @@ struct StreamFetch {
 fn stream_texture(id: u32) -> StreamTexture {
     let bits = stream_state.records[id].bits;
     let fields = (vec4u(bits) >> vec4u(0u, 4u, 8u, 12u)) & vec4u(15u);
-    return StreamTexture(id, stream_state.records[id].size, fields.xy, fields.zw, (bits & 0x10000u) != 0u, bits >> 20u);
+    let size = stream_state.records[id].size;
+    return StreamTexture(id, size, fields.xy, fields.zw, (bits & 0x10000u) != 0u, (bits >> 17u) & 31u, bits >> 22u);
 }
 
 // Folds a coordinate into the unit square.
@@ -77,4 +83,11 @@ fn stream_tile(texture: StreamTexture, texel: vec2f, mip: u32) -> StreamTile {
     let tile = min(vec2u(texel) >> texture.tile_shift, last);
     let index = stream_state.records[texture.id].first_tile[mip] + tile.y * (last.x + 1u) + tile.x;
     return StreamTile(index, tile << texture.tile_shift);
+}
+
+// The tile of one of the four texels that a bilinear probe blends. One of next to no weight doesn't count.
+fn stream_corner_tile(texture: StreamTexture, texel: vec2f, mip: u32, corner: u32) -> u32 {
+    let size = vec2f(stream_mip_size(texture, mip));
+    let moved = texel + (vec2f(vec2u(corner & 1u, corner >> 1u)) - 0.5) * 0.992;
+    return stream_tile(texture, moved - size * floor(moved / size), mip).index;
 }

@@ -1,0 +1,154 @@
+//! The folder of tile packs: their names, and which of them go when it is full.
+//!
+//! It has no lock and no index. A pack appears by a rename, whole, and two processes that bake the same one write
+//! the same tiles.
+
+use super::Recipe;
+use crate::pack::{self, Pack};
+use crate::{Error, Options, Source, Usage};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// A file up to this size is known by its contents. Reading all of a larger one at each start would take too long,
+/// so its first bytes, path, size and time of change stand for it.
+const HASHED_BYTES: u64 = 8 << 20;
+
+/// A bake writes all the time, so an unfinished pack this old is from one that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_secs(600);
+
+#[derive(Debug)]
+pub struct Cache {
+    pub folder: PathBuf,
+    limit_bytes: u64,
+    /// Takes the place of a folder that can't be written, and goes with this cache. `None` forbids that.
+    scratch: Option<OnceLock<tempfile::TempDir>>,
+}
+
+impl Cache {
+    /// A cache whose packs outlast it, or fail to be made.
+    pub fn lasting(options: &Options) -> Self {
+        let default = || dirs::cache_dir().unwrap_or_else(|| ".cache".into()).join("kawara").join("tiles");
+        let folder = options.cache_dir.clone().unwrap_or_else(default);
+        Self { folder, limit_bytes: u64::from(options.cache_mib) << 20, scratch: None }
+    }
+
+    /// A cache that may be read-only.
+    pub fn for_streaming(options: &Options) -> Self {
+        Self { scratch: Some(OnceLock::new()), ..Self::lasting(options) }
+    }
+
+    /// The pack of that name, if it is there and sound.
+    pub fn open(&self, name: &str) -> Option<Pack> {
+        let path = self.folder.join(name);
+        match Pack::open(&path) {
+            Ok(pack) => {
+                // The time of change orders eviction. A read-only cache evicts nothing.
+                _ = File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+                Some(pack)
+            }
+            Err(cause) => {
+                if path.exists() {
+                    tracing::warn!("{}; baking it again", pack::failure(&path, cause));
+                }
+                None
+            }
+        }
+    }
+
+    pub fn writable_folder(&self) -> Result<&Path, Error> {
+        let tried = fs::create_dir_all(&self.folder).and_then(|()| tempfile::tempfile_in(&self.folder));
+        let Err(cause) = tried else { return Ok(&self.folder) };
+        let error = pack::failure(&self.folder, cause);
+        let Some(scratch) = &self.scratch else { return Err(error) };
+        tracing::warn!("{error}; baking for this run only");
+        let made = tempfile::TempDir::with_prefix("kawara-").map_err(|_| error)?;
+        Ok(scratch.get_or_init(|| made).path())
+    }
+
+    /// Deletes the packs that were used longest ago until the rest fit the limit.
+    pub fn trim(&self, in_use: impl Fn(&str) -> bool) {
+        let mut files = list(&self.folder).unwrap_or_default();
+        files.sort_by_key(|file| file.changed);
+        let mut bytes: u64 = files.iter().map(|file| file.bytes).sum();
+        for file in files {
+            let goes = match file.name.ends_with(pack::UNFINISHED_SUFFIX) {
+                true => file.changed.elapsed().is_ok_and(|age| age > ABANDONED_AFTER),
+                false => bytes > self.limit_bytes && !in_use(&file.name),
+            };
+            if goes && fs::remove_file(self.folder.join(&file.name)).is_ok() {
+                bytes -= file.bytes;
+            }
+        }
+    }
+}
+
+/// Deletes the tile packs in the cache, and returns how many bytes they took. Other files there are left alone.
+pub fn clear_cache(options: &Options) -> Result<u64, Error> {
+    let folder = Cache::lasting(options).folder;
+    let delete = |file: &Listed| fs::remove_file(folder.join(&file.name)).map(|()| file.bytes);
+    match list(&folder) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(0),
+        files => files.and_then(|files| files.iter().map(delete).sum()).map_err(|cause| pack::failure(&folder, cause)),
+    }
+}
+
+struct Listed {
+    name: String,
+    bytes: u64,
+    changed: SystemTime,
+}
+
+fn list(folder: &Path) -> io::Result<Vec<Listed>> {
+    let describe = |entry: fs::DirEntry| {
+        let name = entry.file_name().into_string().ok();
+        let name = name.filter(|name| name.ends_with(pack::SUFFIX) || name.ends_with(pack::UNFINISHED_SUFFIX))?;
+        let metadata = entry.metadata().ok()?;
+        Some(Listed { name, bytes: metadata.len(), changed: metadata.modified().ok()? })
+    };
+    Ok(fs::read_dir(folder)?.flatten().filter_map(describe).collect())
+}
+
+/// A hash of all that a pack's tiles depend on.
+pub fn file_name(recipe: &Recipe) -> Result<String, Error> {
+    let mut hash = Xxh3Default::new();
+    let usage = match recipe.texture.usage {
+        Usage::Color { alpha_cutoff: None } => [0, 0],
+        Usage::Color { alpha_cutoff: Some(cutoff) } => [1, cutoff.to_bits()],
+        Usage::Data => [2, 0],
+        Usage::Normal => [3, 0],
+        Usage::Channel(channel) => [4, channel.into()],
+    };
+    let settings = [pack::VERSION, usage[0], usage[1], recipe.plain.into(), recipe.lz4.into()];
+    hash.update(settings.map(u32::to_le_bytes).as_flattened());
+    match &recipe.texture.source {
+        Source::File(path) => {
+            hash_file(&mut hash, path).map_err(|cause| recipe.failure(format!("{}: {cause}", path.display())))?
+        }
+        Source::Encoded(bytes) => hash.update(bytes),
+        Source::Generated { key, size, .. } => {
+            hash.update(size.map(u32::to_le_bytes).as_flattened());
+            hash.update(key.as_bytes());
+        }
+    }
+    Ok(format!("{:032x}{}", hash.digest128(), pack::SUFFIX))
+}
+
+fn hash_file(hash: &mut Xxh3Default, path: &Path) -> io::Result<()> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a file"));
+    }
+    let mut hashed = metadata.len();
+    if hashed > HASHED_BYTES {
+        hashed = 1 << 20;
+        let changed = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        hash.update(fs::canonicalize(path)?.as_os_str().as_encoded_bytes());
+        hash.update(&metadata.len().to_le_bytes());
+        hash.update(&changed.as_nanos().to_le_bytes());
+    }
+    io::copy(&mut File::open(path)?.take(hashed), hash).map(drop)
+}

@@ -1,0 +1,126 @@
+//! The packs of a streamer's textures. One that turns out to be damaged or gone is baked again.
+
+use crate::bake::{self, Cache, Recipe};
+use crate::catalog::{Catalog, MAX_TILES, TileId};
+use crate::pack::{self, Pack};
+use crate::store::Placement;
+use crate::{Error, Options, Progress, Store, TextureDescription, lock};
+use kawara_gpu::{Gpu, SentBatch, TileUploader};
+use std::fs::File;
+use std::io;
+use std::sync::{Arc, Mutex};
+
+/// A disk that spoils a pack this often will spoil the next one too.
+const MAX_REPAIRS: u32 = 3;
+
+#[derive(Debug)]
+pub struct Library {
+    pub catalog: Catalog,
+    cache: Cache,
+    recipes: Vec<Recipe>,
+    /// Each with the count of its repairs.
+    packs: Vec<Mutex<(Arc<Pack>, u32)>>,
+}
+
+/// What a thread keeps between the reads of one batch.
+#[derive(Default)]
+struct Reader {
+    open: Option<(Arc<Pack>, File)>,
+    /// Ordinary cached memory: a checksum over write-combined staging memory would crawl.
+    buffer: Vec<u8>,
+}
+
+impl Reader {
+    fn read(&mut self, pack: &Arc<Pack>, tile: u32) -> io::Result<()> {
+        let (_, file) = match &mut self.open {
+            Some(open) if Arc::ptr_eq(&open.0, pack) => open,
+            other => other.insert((pack.clone(), File::open(&pack.path)?)),
+        };
+        pack.read(file, tile, &mut self.buffer)
+    }
+}
+
+impl Library {
+    pub fn open(
+        gpu: &Gpu,
+        options: &Options,
+        textures: &[TextureDescription],
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Self, Error> {
+        let cache = Cache::for_streaming(options);
+        let has_blocks = gpu.device.features().contains(wgpu::Features::TEXTURE_COMPRESSION_BC);
+        let mut recipes = bake::recipes(textures, options, has_blocks);
+        if options.store == Store::Reserved {
+            // wgpu has no block-compressed texture whose size is not whole blocks.
+            for recipe in &mut recipes {
+                recipe.plain |= recipe.measure()?.iter().any(|side| !side.is_multiple_of(4));
+            }
+        }
+        let (packs, _) = bake::packs(&cache, &recipes, progress)?;
+        let tiles: u64 = packs.iter().map(|pack| u64::from(pack.layout.tile_count())).sum();
+        if tiles > MAX_TILES {
+            return Err(Error::TooManyTiles { tiles, limit: MAX_TILES });
+        }
+        let catalog = Catalog::new(packs.iter().map(|pack| pack.layout.clone()).collect());
+        Ok(Self { catalog, cache, recipes, packs: packs.into_iter().map(|pack| Mutex::new((pack, 0))).collect() })
+    }
+
+    pub fn name(&self, texture: usize) -> &str {
+        &self.recipes[texture].texture.name
+    }
+
+    /// Reads tiles and sends them to their places. It returns why any of them, in order, could not be read.
+    pub fn upload<'a>(
+        &self,
+        uploader: &TileUploader,
+        tiles: impl Iterator<Item = (TileId, &'a Placement)>,
+    ) -> Result<(SentBatch, Vec<Option<Error>>), Error> {
+        let (mut batch, mut reader, mut failures) = (uploader.batch(), Reader::default(), Vec::new());
+        for (id, placement) in tiles {
+            let (texture, index) = self.catalog.locate(id);
+            let layout = &self.catalog.layouts[texture];
+            let failure = self.read(&mut reader, texture, index).err();
+            let bytes = failure.is_none().then(|| &reader.buffer[..layout.stored_bytes(index)]);
+            placement.write(&mut batch, layout.tile(index), layout.format.encoding, bytes)?;
+            failures.push(failure);
+        }
+        Ok((batch.send()?, failures))
+    }
+
+    fn read(&self, reader: &mut Reader, texture: usize, tile: u32) -> Result<(), Error> {
+        loop {
+            let pack = lock(&self.packs[texture]).0.clone();
+            let Err(cause) = reader.read(&pack, tile) else { return Ok(()) };
+            let (current, repairs) = &mut *lock(&self.packs[texture]);
+            if !Arc::ptr_eq(current, &pack) {
+                continue;
+            }
+            let failure = pack::failure(&pack.path, cause);
+            if *repairs == MAX_REPAIRS {
+                return Err(failure);
+            }
+            *repairs += 1;
+            // Another process may have put an equal pack in its place, with the tiles in another order.
+            let replacement = Pack::open(&pack.path).ok().filter(|found| found.layout == pack.layout).map(Arc::new);
+            *current = match replacement.filter(|found| reader.read(found, tile).is_ok()) {
+                Some(found) => found,
+                None => {
+                    tracing::warn!("{failure}; baking {} again", self.name(texture));
+                    Arc::new(self.bake_again(texture, &pack)?)
+                }
+            };
+        }
+    }
+
+    fn bake_again(&self, texture: usize, damaged: &Pack) -> Result<Pack, Error> {
+        let recipe = &self.recipes[texture];
+        let changed =
+            || recipe.failure("its tile pack is damaged or gone, and the image has changed since it was opened");
+        let name = bake::file_name(recipe)?;
+        if !damaged.path.ends_with(&name) {
+            return Err(changed());
+        }
+        let pack = recipe.bake(&self.cache.writable_folder()?.join(name), &|_| {})?;
+        if pack.layout == damaged.layout { Ok(pack) } else { Err(changed()) }
+    }
+}

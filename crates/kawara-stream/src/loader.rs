@@ -1,0 +1,122 @@
+//! The threads that read tiles and carry them to the GPU.
+
+use crate::catalog::TileId;
+use crate::library::Library;
+use crate::schedule::Load;
+use crate::store::Placement;
+use crate::{Error, lock};
+use kawara_gpu::{Gpu, SentBatch, TileUploader};
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread::{self, JoinHandle};
+
+/// A disk needs several reads at once to reach its speed, however few the cores.
+const THREADS: std::ops::RangeInclusive<usize> = 4..=12;
+
+/// So many tiles share one staging chunk, one transfer and one call to map.
+const BATCH_TILES: usize = 24;
+
+/// A batch that waits to be submitted.
+#[derive(Debug)]
+pub struct Arrival {
+    pub sent: SentBatch,
+    /// Each with the reason why it failed, if it did.
+    pub loads: Vec<(Load, Option<Error>)>,
+}
+
+#[derive(Debug)]
+pub struct Loader {
+    /// `None` tells the threads to end.
+    batches: Option<mpsc::Sender<Vec<(Load, Placement)>>>,
+    /// The mutex only makes the loader `Sync`.
+    arrivals: Mutex<mpsc::Receiver<Result<Arrival, Error>>>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+fn thread_count() -> usize {
+    thread::available_parallelism().map_or(1, usize::from).clamp(*THREADS.start(), *THREADS.end())
+}
+
+impl Loader {
+    /// With nothing to stream it starts no threads.
+    pub fn new(library: &Arc<Library>, uploader: &TileUploader, streams: bool) -> Result<Self, Error> {
+        let (batches, queue) = mpsc::channel::<Vec<(Load, Placement)>>();
+        let (arrive, arrivals) = mpsc::channel();
+        let queue = Arc::new(Mutex::new(queue));
+        let spawn = |_| {
+            let (library, uploader, queue, arrive) = (library.clone(), uploader.clone(), queue.clone(), arrive.clone());
+            let next = move || lock(&queue).recv().ok();
+            thread::Builder::new().name("kawara tiles".into()).spawn(move || {
+                while let Some(batch) = next() {
+                    let tiles = batch.iter().map(|(load, placement)| (load.tile, placement));
+                    let arrival = library.upload(&uploader, tiles).map(|(sent, failures)| Arrival {
+                        sent,
+                        loads: batch.iter().map(|&(load, _)| load).zip(failures).collect(),
+                    });
+                    _ = arrive.send(arrival);
+                }
+            })
+        };
+        let threads = (0..if streams { thread_count() } else { 0 }).map(spawn).collect::<Result<_, _>>();
+        Ok(Self { batches: Some(batches), arrivals: Mutex::new(arrivals), threads: threads.map_err(Error::Thread)? })
+    }
+
+    /// Starts loads, the first ones first, in batches of no more than `max_batch`.
+    pub fn start(&self, loads: Vec<(Load, Placement)>, max_batch: u32) {
+        let mut loads = loads.into_iter().peekable();
+        while let Some(batches) = self.batches.as_ref().filter(|_| loads.peek().is_some()) {
+            let mut batch: Vec<_> = loads.by_ref().take(BATCH_TILES.min(max_batch as usize)).collect();
+            // Tiles of one pack come together, and in the order of the file.
+            batch.sort_unstable_by_key(|(load, _)| load.tile);
+            _ = batches.send(batch);
+        }
+    }
+
+    /// A batch that has arrived, if there is one.
+    pub fn poll(&self) -> Option<Result<Arrival, Error>> {
+        lock(&self.arrivals).try_recv().ok()
+    }
+
+    /// The next batch. One must have been started.
+    pub fn wait(&self) -> Result<Arrival, Error> {
+        lock(&self.arrivals).recv().map_err(|cause| Error::Thread(std::io::Error::other(cause)))?
+    }
+}
+
+impl Drop for Loader {
+    fn drop(&mut self) {
+        self.batches = None;
+        self.threads.drain(..).for_each(|thread| _ = thread.join());
+    }
+}
+
+/// Loads tiles that must be there, on all cores, and returns when they are submitted.
+pub fn load_now(
+    gpu: &Gpu,
+    library: &Library,
+    uploader: &TileUploader,
+    tiles: &[(TileId, Placement, u32)],
+) -> Result<(), Error> {
+    let threads = thread_count();
+    // Rounds bound the staging memory. Each waits for the one before it, which the GPU copied meanwhile.
+    for round in tiles.chunks(threads * 4 * BATCH_TILES) {
+        let upload = |tiles: &[(TileId, Placement, u32)]| {
+            let (sent, failures) = library.upload(uploader, tiles.iter().map(|(id, placement, _)| (*id, placement)))?;
+            failures.into_iter().flatten().next().map_or(Ok(sent), Err)
+        };
+        // Not rayon's threads: a repair holds a lock while it bakes on those.
+        let sent = thread::scope(|scope| {
+            let parts = round.chunks(round.len().div_ceil(threads));
+            let spawned: Vec<_> =
+                parts.map(|part| thread::Builder::new().spawn_scoped(scope, move || upload(part))).collect();
+            let join = |thread: thread::ScopedJoinHandle<_>| {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            };
+            spawned.into_iter().map(|thread| join(thread.map_err(Error::Thread)?)).collect::<Result<Vec<_>, Error>>()
+        })?;
+        gpu.wait()?;
+        uploader.submit(sent)?;
+    }
+    gpu.wait()?;
+    uploader.trim();
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! The reserved store: a sparse texture for each virtual one, whose tiles take their memory from shared heaps.
+
+use super::{Opened, Placement, TileStore, one_image_each, too_small, unsupported, view};
+use crate::Error;
+use crate::bindings::texture_descriptor;
+use crate::catalog::{Catalog, TileId};
+use crate::library::Library;
+use crate::schedule::{Class, Load, Pool, Release, Slot};
+use kawara_gpu::{Gpu, GpuError, ReservedTexture, TILE_BYTES, TileAddress, TileHeap, TileUploader};
+
+/// 8 MiB. Drivers map from small heaps faster, and a shrinking budget gets memory back in small steps.
+const MAX_HEAP_SLOTS: u64 = 128;
+
+#[derive(Debug)]
+struct Reserved {
+    gpu: Gpu,
+    textures: Vec<ReservedTexture>,
+    heaps: Vec<Option<TileHeap>>,
+    heap_slots: u32,
+    is_bound: bool,
+}
+
+pub fn open(gpu: &Gpu, uploader: &TileUploader, library: &Library, budget_bytes: u64) -> Result<Opened, Error> {
+    let (images, catalog) = (one_image_each(gpu, library)?, &library.catalog);
+    let mut store =
+        Reserved { gpu: gpu.clone(), textures: Vec::new(), heaps: Vec::new(), heap_slots: 0, is_bound: false };
+    // The hardware's tail is mapped whole. Where there is none, the last mip is what a missing tile falls back to.
+    let (mut pins, mut first_pinned) = (Vec::new(), Vec::new());
+    for (number, layout) in catalog.layouts.iter().enumerate() {
+        let descriptor =
+            texture_descriptor(library.name(number), layout.size, layout.mip_count(), layout.format.to_wgpu());
+        let texture = gpu.reserved_texture(&descriptor).map_err(|error| match error {
+            GpuError::AddressSpace { .. } | GpuError::Unsupported(_) => unsupported(error),
+            _ => error.into(),
+        })?;
+        let (tiling, last_mip) = (texture.tiling(), layout.mip_count() - 1);
+        pins.extend((0..tiling.tail_tiles).map(|index| (number, TileAddress::Tail(index))));
+        pins.extend(
+            (tiling.first_tail_mip > last_mip).then_some((number, TileAddress::Mip { mip: last_mip, x: 0, y: 0 })),
+        );
+        first_pinned.push(tiling.first_tail_mip.min(last_mip));
+        store.textures.push(texture);
+    }
+    let pinned_bytes = pins.len() as u64 * TILE_BYTES;
+    let pool_bytes = budget_bytes.checked_sub(pinned_bytes).ok_or_else(|| too_small(budget_bytes, pinned_bytes))?;
+    let mut batch = uploader.batch();
+    for pins in pins.chunks(MAX_HEAP_SLOTS as usize) {
+        let heap = gpu.tile_heap(pins.len() as u32)?;
+        for (slot, &(texture, address)) in (0..).zip(pins) {
+            batch.map(&store.textures[texture], address, &heap, slot)?;
+        }
+    }
+    uploader.submit([batch.send()?])?;
+
+    let slots = (pool_bytes / TILE_BYTES).min(catalog.tile_count().into());
+    store.heap_slots = (slots / 32).clamp(1, MAX_HEAP_SLOTS) as u32;
+    store.heaps.resize(slots.div_ceil(store.heap_slots.into()) as usize, None);
+    let class = Class { slots_per_slab: store.heap_slots, slot_bytes: TILE_BYTES };
+    let pinned_tiles = first_pinned.iter().enumerate().flat_map(|(texture, &mip)| catalog.tiles_from(texture, mip));
+    let place = |id| {
+        let (texture, tile) = catalog.tile(id);
+        (id, Placement::in_place(&store.textures[texture], tile), 1)
+    };
+    Ok(Opened {
+        pinned: pinned_tiles.map(place).collect(),
+        pinned_bytes,
+        images,
+        pool: Pool::new(vec![class], store.heaps.len() as u32, pool_bytes),
+        textures: first_pinned.into_iter().map(|mip| (0, mip)).collect(),
+        store: Box::new(store),
+    })
+}
+
+impl Reserved {
+    fn address(&self, catalog: &Catalog, id: TileId) -> (ReservedTexture, TileAddress) {
+        let (texture, tile) = catalog.tile(id);
+        let [width, height] = self.textures[texture].tiling().tile_size;
+        let address = TileAddress::Mip { mip: tile.mip, x: tile.origin[0] / width, y: tile.origin[1] / height };
+        (self.textures[texture].clone(), address)
+    }
+}
+
+impl TileStore for Reserved {
+    fn place(&mut self, catalog: &Catalog, load: Load) -> Result<Placement, Error> {
+        let heap = match &mut self.heaps[load.slot.slab as usize] {
+            Some(heap) => heap.clone(),
+            missing => missing.insert(self.gpu.tile_heap(self.heap_slots)?).clone(),
+        };
+        let (texture, address) = self.address(catalog, load.tile);
+        let placement = Placement::in_place(&texture, catalog.tile(load.tile).1);
+        let unmap = load.former.map(|former| self.address(catalog, former));
+        Ok(Placement { map: Some((texture, address, heap, load.slot.index)), unmap, ..placement })
+    }
+
+    fn page(&self, _: Slot) -> u32 {
+        1
+    }
+
+    fn release(&mut self, catalog: &Catalog, uploader: &TileUploader, release: Release) -> Result<(), Error> {
+        let mut batch = uploader.batch();
+        for (texture, address) in release.tiles.into_iter().map(|id| self.address(catalog, id)) {
+            batch.unmap(&texture, address)?;
+        }
+        self.heaps[release.slab as usize] = None;
+        Ok(uploader.submit([batch.send()?])?)
+    }
+
+    fn take_views(&mut self) -> Option<Vec<Option<wgpu::TextureView>>> {
+        (!std::mem::replace(&mut self.is_bound, true))
+            .then(|| self.textures.iter().map(|texture| view(texture)).collect())
+    }
+}

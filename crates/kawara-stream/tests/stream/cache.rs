@@ -1,0 +1,152 @@
+//! Are packs reused, replaced and thrown out when they should be, and is damage ever shown?
+
+use crate::rig::*;
+use kawara_gpu::testing;
+use kawara_stream::{Error, Options, Progress, Source, TextureDescription, bake, clear_cache};
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+fn texture(key: &str) -> TextureDescription {
+    generated(key, [600, 600], COLOR, patchwork)
+}
+
+fn baked(textures: &[TextureDescription], options: &Options) -> usize {
+    bake(textures, options, &|_| {}).unwrap().baked
+}
+
+fn packs(options: &Options) -> Vec<PathBuf> {
+    fs::read_dir(options.cache_dir.as_ref().unwrap()).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn edit(path: &PathBuf, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(path).unwrap();
+    change(&mut bytes);
+    fs::write(path, bytes).unwrap();
+}
+
+/// A PNG of one colour.
+fn write_picture(path: &PathBuf, grey: u8) {
+    image::RgbImage::from_pixel(300, 300, [grey; 3].into()).save(path).unwrap();
+}
+
+#[test]
+fn a_pack_is_reused_until_its_source_changes() {
+    let (folder, options) = scratch();
+    let path = folder.path().join("wall.png");
+    let textures = [describe("wall", Source::File(path.clone()), COLOR), texture("same"), texture("same")];
+    write_picture(&path, 10);
+    let reports = Mutex::new(Vec::<Progress>::new());
+    assert_eq!(bake(&textures, &options, &|progress| reports.lock().unwrap().push(progress)).unwrap().baked, 2);
+    let reports = reports.into_inner().unwrap();
+    assert!(reports.is_sorted_by_key(|progress| progress.done) && reports[reports.len() - 1].done == reports[0].total);
+    assert_eq!(baked(&textures, &options), 0);
+    write_picture(&path, 11);
+    assert_eq!(baked(&textures, &options), 1);
+}
+
+#[test]
+fn damage_anywhere_in_a_pack_is_repaired_and_never_shown() {
+    let Some(gpu) = testing::gpu() else { return };
+    let (_folder, options) = scratch();
+    let (textures, pixels) = ([texture("wall")], grid(0, 8, [0.0, 1.0], 0.0));
+    let expected = Rig::new(&gpu, &options, &textures).settle(&pixels);
+    let pack = packs(&options).remove(0);
+    let length = fs::metadata(&pack).unwrap().len() as usize;
+    // The header's words, the index, and tiles that stream or are pinned.
+    for place in [0, 8, 17, 23, 32, 40, 50, 57, 100, length / 2, length - 1] {
+        edit(&pack, |bytes| bytes[place] ^= 1);
+        assert!(worst(&Rig::new(&gpu, &options, &textures).settle(&pixels), &expected) < 0.01, "byte {place}");
+    }
+    for length in [0, 30, 200, length - 1] {
+        edit(&pack, |bytes| bytes.truncate(length));
+        assert_eq!(baked(&textures, &options), 1);
+    }
+}
+
+#[test]
+fn a_pack_that_is_cut_or_deleted_while_in_use_is_baked_again() {
+    let Some(gpu) = testing::gpu() else { return };
+    let (_folder, options) = scratch();
+    let (textures, pixels) = ([texture("wall")], grid(0, 8, [0.0, 1.0], 0.0));
+    let expected = Rig::new(&gpu, &options, &textures).settle(&pixels);
+    let harms: [fn(&PathBuf); 2] =
+        [|pack| edit(pack, |bytes| bytes.truncate(5000)), |pack| fs::remove_file(pack).unwrap()];
+    for harm in harms {
+        let mut rig = Rig::new(&gpu, &options, &textures);
+        harm(&packs(&options)[0]);
+        assert!(worst(&rig.settle(&pixels), &expected) < 0.01);
+    }
+}
+
+#[test]
+fn with_pack_and_source_both_gone_a_coarser_mip_stands_in() {
+    let Some(gpu) = testing::gpu() else { return };
+    for store in streaming_stores(&gpu) {
+        let (folder, options) = scratch();
+        let path = folder.path().join("wall.png");
+        write_picture(&path, 255);
+        let textures = [describe("wall", Source::File(path.clone()), COLOR)];
+        let mut rig = Rig::new(&gpu, &Options { store, ..options.clone() }, &textures);
+        clear_cache(&options).unwrap();
+        fs::remove_file(path).unwrap();
+        rig.play_until_settled(&grid(0, 8, [0.0, 1.0], 0.0), |_, picture| {
+            assert!(worst(picture, &vec![[1.0; 4]; 512]) < 0.01)
+        });
+        assert!(rig.streamer.statistics().tiles_failed > 0);
+        assert!(rig.streamer.flush().unwrap_err().to_string().contains("wall.png"));
+    }
+}
+
+#[test]
+fn several_bakers_at_once_leave_one_sound_pack() {
+    let (_folder, options) = scratch();
+    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| baked(&[texture("wall")], &options))));
+    assert_eq!((packs(&options).len(), baked(&[texture("wall")], &options)), (1, 0));
+}
+
+#[test]
+fn a_full_cache_drops_the_pack_used_longest_ago_and_nothing_else() {
+    let (_folder, options) = scratch();
+    // Each pack is a little over half a MiB.
+    let options = Options { cache_mib: 2, ..options };
+    let keepsake = options.cache_dir.as_ref().unwrap().join("notes.txt");
+    for key in ["first", "second", "third", "first", "fourth"] {
+        baked(&[texture(key)], &options);
+        fs::write(&keepsake, "mine").unwrap();
+        // File times are coarse.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    assert_eq!(baked(&["first", "third", "fourth"].map(texture), &options), 0);
+    let all = ["first", "second", "third", "fourth"].map(texture);
+    assert_eq!([baked(&all, &options), baked(&all, &options)], [1, 0]);
+    assert!(clear_cache(&options).unwrap() > 2 << 20);
+    assert_eq!(packs(&options), [keepsake]);
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_fails_a_bake_but_not_a_picture() {
+    let Some(gpu) = testing::gpu() else { return };
+    let (folder, options) = scratch();
+    fs::write(folder.path().join("file"), "").unwrap();
+    let blocked = Options { cache_dir: Some(folder.path().join("file/cache")), ..options.clone() };
+    let (textures, pixels) = ([texture("wall")], grid(0, 8, [0.0, 1.0], 0.0));
+    assert!(matches!(bake(&textures, &blocked, &|_| {}), Err(Error::Cache { .. })));
+    assert_eq!(
+        Rig::new(&gpu, &blocked, &textures).settle(&pixels),
+        Rig::new(&gpu, &options, &textures).settle(&pixels)
+    );
+}
+
+#[test]
+fn lz4_shrinks_flat_tiles_and_changes_no_texel() {
+    let Some(gpu) = testing::gpu() else { return };
+    let (_folder, options) = scratch();
+    let textures = [generated("half flat", [1024, 256], COLOR, |x, y| if x < 512 { [9; 4] } else { patchwork(x, y) })];
+    let [(plain, plain_bytes), (packed, packed_bytes)] = [false, true].map(|lz4| {
+        let options = Options { lz4, ..options.clone() };
+        let bytes = bake(&textures, &options, &|_| {}).unwrap().bytes;
+        (Rig::new(&gpu, &options, &textures).settle(&grid(0, 8, [0.0, 1.0], 0.0)), bytes)
+    });
+    assert!(packed == plain && packed_bytes < plain_bytes * 2 / 3);
+}
