@@ -1,15 +1,17 @@
-//! glTF import, animation and validation, through the public interface.
+//! glTF import, animation, validation and generated scenes, through the public interface.
 
 mod animation;
 mod assets;
 mod broken;
 mod compression;
+mod demos;
 mod environment;
 mod files;
 mod geometry;
 mod materials;
 mod mutation;
 mod nodes;
+mod sky;
 mod tangents;
 mod validation;
 mod writer;

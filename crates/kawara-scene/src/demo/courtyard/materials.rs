@@ -80,6 +80,7 @@ impl Materials {
 /// A material with some of a pattern's maps, for texture coordinates in metres.
 fn textured(builder: &mut Builder, pattern: Pattern, maps: &[Map]) -> Material {
     let transform = Affine2::from_scale(Vec2::splat(1.0 / pattern.metres));
+    let wrap = if pattern.repeats { Wrap::Repeat } else { Wrap::Clamp };
     let bind = |&map: &Map| {
         let slot = match map {
             Map::Color => TextureSlot::BaseColor,
@@ -87,7 +88,7 @@ fn textured(builder: &mut Builder, pattern: Pattern, maps: &[Map]) -> Material {
             Map::MetallicRoughness => TextureSlot::MetallicRoughness,
         };
         let image = PatternImage(pattern, map);
-        (slot, TextureBinding { transform, ..builder.texture(image.name(), image, Wrap::Repeat) })
+        (slot, TextureBinding { transform, ..builder.texture(image.name(), image, wrap) })
     };
     let textures: BTreeMap<_, _> = maps.iter().map(bind).collect();
     let metallic = f32::from(textures.contains_key(&TextureSlot::MetallicRoughness));

@@ -4,7 +4,7 @@ use glam::{IVec2, UVec2, Vec2, Vec3};
 
 use crate::{GeneratedImage, Region, demo::image_key};
 
-/// A square of surface that repeats.
+/// A square of surface.
 #[derive(Clone, Copy, Debug)]
 pub struct Pattern {
     pub name: &'static str,
@@ -12,8 +12,21 @@ pub struct Pattern {
     pub texels: u32,
     /// Along each side.
     pub metres: f32,
+    /// Whether it is laid side by side, or covers its shape once.
+    pub repeats: bool,
     /// The surface at a point of the unit square.
     pub sample: fn(Vec2) -> Sample,
+}
+
+impl Pattern {
+    pub const fn repeating(name: &'static str, texels: u32, metres: f32, sample: fn(Vec2) -> Sample) -> Self {
+        Self { name, texels, metres, repeats: true, sample }
+    }
+
+    /// For shapes whose texture coordinates span the unit square.
+    pub const fn single(name: &'static str, texels: u32, sample: fn(Vec2) -> Sample) -> Self {
+        Self { name, texels, metres: 1.0, repeats: false, sample }
+    }
 }
 
 /// One point of a surface.

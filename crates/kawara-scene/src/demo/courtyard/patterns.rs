@@ -7,20 +7,19 @@ use glam::{FloatExt, Vec2, Vec3, vec2, vec3};
 use super::pattern::{Pattern, Sample};
 use crate::demo::noise::Noise;
 
-pub const STONE: Pattern = Pattern { name: "stone", texels: 1024, metres: 2.0, sample: stone };
-pub const PLASTER: Pattern = Pattern { name: "plaster", texels: 1024, metres: 2.5, sample: plaster };
-pub const WOOD: Pattern = Pattern { name: "wood", texels: 512, metres: 1.2, sample: wood };
-pub const CLAY: Pattern = Pattern { name: "clay", texels: 512, metres: 1.0, sample: clay };
-pub const BRONZE: Pattern = Pattern { name: "bronze", texels: 512, metres: 1.0, sample: bronze };
-pub const GLAZE: Pattern = Pattern { name: "glaze", texels: 512, metres: 1.0, sample: glaze };
-pub const MOSS: Pattern = Pattern { name: "moss", texels: 512, metres: 2.0, sample: moss };
-pub const BARK: Pattern = Pattern { name: "bark", texels: 256, metres: 0.5, sample: bark };
-pub const RIPPLES: Pattern = Pattern { name: "ripples", texels: 512, metres: 5.0, sample: ripples };
-// These four cover their shape once, whatever its size.
-pub const LEAF: Pattern = Pattern { name: "leaf", texels: 128, metres: 1.0, sample: single_leaf };
-pub const SPRIG: Pattern = Pattern { name: "sprig", texels: 512, metres: 1.0, sample: sprig };
-pub const LANTERN: Pattern = Pattern { name: "lantern", texels: 256, metres: 1.0, sample: lantern };
-pub const SCREEN: Pattern = Pattern { name: "screen", texels: 256, metres: 1.0, sample: screen };
+pub const STONE: Pattern = Pattern::repeating("stone", 1024, 2.0, stone);
+pub const PLASTER: Pattern = Pattern::repeating("plaster", 1024, 2.5, plaster);
+pub const WOOD: Pattern = Pattern::repeating("wood", 512, 1.2, wood);
+pub const CLAY: Pattern = Pattern::repeating("clay", 512, 1.0, clay);
+pub const BRONZE: Pattern = Pattern::repeating("bronze", 512, 1.0, bronze);
+pub const GLAZE: Pattern = Pattern::repeating("glaze", 512, 1.0, glaze);
+pub const MOSS: Pattern = Pattern::repeating("moss", 512, 2.0, moss);
+pub const BARK: Pattern = Pattern::repeating("bark", 256, 0.5, bark);
+pub const RIPPLES: Pattern = Pattern::repeating("ripples", 512, 5.0, ripples);
+pub const LEAF: Pattern = Pattern::single("leaf", 128, single_leaf);
+pub const SPRIG: Pattern = Pattern::single("sprig", 512, sprig);
+pub const LANTERN: Pattern = Pattern::single("lantern", 256, lantern);
+pub const SCREEN: Pattern = Pattern::single("screen", 256, screen);
 
 /// Worn granite, stained and pitted.
 fn stone(point: Vec2) -> Sample {

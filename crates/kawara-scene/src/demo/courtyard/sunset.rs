@@ -8,14 +8,14 @@ use crate::{Environment, demo::noise::Noise, sky::Sky};
 /// lanterns.
 const TOWARDS_SUN: Vec3 = Vec3::new(-0.6, 0.25, 0.76);
 /// A sun that is high enough to clear the roofs is still nearly white, so it shines through this much dust.
-const DUST: Vec3 = Vec3::new(0.85, 0.58, 0.34);
+const DUST: Vec3 = Vec3::new(0.7, 0.44, 0.23);
 
 /// A clear sky, rosy at the horizon, with streaks of high cloud that catch the sun.
 pub fn environment() -> Environment {
     let mut sky = Sky::new(TOWARDS_SUN);
     sky.sunlight *= DUST;
     sky.environment(|direction, clear| {
-        let dusk = Vec3::new(1.1, 0.72, 0.58).lerp(Vec3::new(0.72, 0.74, 0.9), direction.y.smoothstep(0.08, 0.45));
+        let dusk = Vec3::new(0.95, 0.55, 0.4).lerp(Vec3::new(0.55, 0.6, 0.76), direction.y.smoothstep(0.1, 0.4));
         // Where the line of sight meets a layer of cloud that curves down to the horizon.
         let place = direction.xz() / (direction.y + 0.2) / 10.0;
         let drift = 0.03 * Noise(60).smooth(place, [7, 7]);

@@ -64,11 +64,12 @@ fn gravel(point: Vec2) -> f32 {
 /// Cracked, tilted slabs.
 fn rock(point: Vec2) -> f32 {
     let rough = Noise(50).fractal(point, [12, 12], 6);
-    let warped = point + 0.012 * Vec2::new(rough, Noise(51).fractal(point, [9, 9], 3));
-    [[5, 8], [19, 27]].into_iter().fold(1.03 + 0.24 * rough, |brightness, cells| {
+    let warped = point + 0.022 * Vec2::new(rough, Noise(51).fractal(point, [9, 9], 5));
+    let grain = Noise(53).fractal(point, [60, 110], 3);
+    [[3, 7], [11, 26]].into_iter().fold(1.03 + 0.24 * rough + 0.2 * grain, |brightness, cells| {
         let slab = Noise(52).cell(warped, cells);
         let tilt = slab.offset.dot(Vec2::from_angle(slab.id * 40.0));
-        let crack = (1.0 - slab.border.smoothstep(0.0, 0.05)) * (0.5 - 1.5 * rough).saturate();
+        let crack = (1.0 - slab.border.smoothstep(0.0, 0.05)) * (0.25 - 2.0 * rough).saturate();
         brightness * (0.94 + 0.12 * slab.id + 0.16 * tilt) * (1.0 - 0.4 * crack)
     })
 }

@@ -35,8 +35,13 @@ impl Ground {
         let middling = Noise(21).fractal(point, [110, 110], 3);
         let fine = Noise(22).fractal(point, [900, 900], 3);
 
-        let steepness = slope + height / 420.0 - 0.1 * hollow + 0.22 * middling + 0.14 * fine;
-        let rock = steepness.smoothstep(0.85, 1.05);
+        let steepness = slope + height / 330.0 - 0.1 * hollow + 0.22 * middling + 0.14 * fine;
+        // Boulders break through the turf in drifts, larger and closer on slopes. `depth` is positive inside one.
+        let boulder = Noise(24).cell(point, [380, 380]);
+        let size = 0.45 * (slope + 0.8 * middling) - 1.1 * boulder.id + 0.08;
+        let depth = (size - boulder.offset.length()).min(boulder.border - 0.08) + 0.14 * fine;
+        let rock = steepness.smoothstep(0.85, 1.05).max(depth.smoothstep(-0.05, 0.0));
+        let rim = 1.0 - 0.22 * (1.0 - depth.abs().smoothstep(0.0, 0.08));
         let beach = 1.0 - (height + 1.2 * middling + 0.5 * fine).smoothstep(1.2, 3.2);
         let bare = (middling - 0.5 * broad + 0.6 * fine).smoothstep(0.35, 0.9);
 
@@ -52,9 +57,11 @@ impl Ground {
             .lerp(SCRUB, 0.8 * (0.3 * hollow - broad - 0.8 * middling - 0.6 * fine).smoothstep(0.4, 0.6));
 
         Self {
-            mineral: loose.lerp(solid, rock) * wet * (1.0 + 0.16 * fine),
-            plants: plants * (1.0 + 0.12 * fine),
-            cover: (1.0 - steepness.smoothstep(0.65, 1.1)) * (1.0 - beach) * (1.0 - 0.75 * bare),
+            mineral: loose.lerp(solid, rock) * wet * rim * (1.0 + 0.16 * fine),
+            plants: plants * rim * (1.0 + 0.12 * fine),
+            cover: (1.0 - steepness.smoothstep(0.65, 1.1).max(depth.smoothstep(-0.05, 0.05)))
+                * (1.0 - beach)
+                * (1.0 - 0.75 * bare),
             rock,
         }
     }

@@ -10,7 +10,7 @@ use glam::Vec2;
 use super::{
     detail::{GRASS, GRAVEL, ROCK, SPAN},
     ground::Ground,
-    land::Land,
+    land::{Land, SIDE},
 };
 use crate::{GeneratedImage, Region, demo::image_key};
 
@@ -32,7 +32,7 @@ impl PatchImage {
     /// The image of the land between two corners, given as X and Z.
     pub fn new(land: Arc<Land>, [origin, end]: [Vec2; 2], size: u32) -> Self {
         let texel = (end - origin) / size as f32;
-        let patches_before = ((origin + super::land::SIDE / 2.0) / (end - origin)).round();
+        let patches_before = ((origin + SIDE / 2.0) / (end - origin)).round();
         let first_span = patches_before.to_array().map(|patches| patches as usize * (size as usize / SPAN));
         Self { land, origin, texel, size, first_span }
     }

@@ -84,9 +84,10 @@ fn height(point: Vec2) -> f32 {
 
     let from_middle = (point - 0.5).abs() * 2.0;
     let inland = 1.0 - from_middle.length().smoothstep(0.1, 1.05);
-    let hills = 13.0 + 20.0 * Noise(3).fractal(warped, [7, 7], 4);
+    let hills = 7.0 + 20.0 * Noise(3).fractal(warped, [7, 7], 4);
     let offshore = (from_middle.powf(6.0).element_sum().powf(1.0 / 6.0) + 0.06 * Noise(4).fractal(point, [9, 9], 3))
         .max(from_middle.max_element())
         .smoothstep(0.8, 0.99);
-    (hills + ridges * (18.0 + 190.0 * inland)).lerp(-14.0, offshore)
+    let crags = 9.0 * ridges * inland * Noise(5).fractal(warped, [48, 48], 2);
+    (hills + crags + ridges * (16.0 + 150.0 * inland)).lerp(-14.0, offshore)
 }

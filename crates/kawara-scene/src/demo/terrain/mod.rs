@@ -41,10 +41,10 @@ pub fn terrain(textures: usize, texture_size: u32) -> Scene {
 
     let shots = vec![
         flight(&land, [-330.0, 420.0], [-240.0, 300.0], 14.0),
-        flight(&land, [380.0, 330.0], [300.0, 250.0], 5.0),
+        flight(&land, [440.0, 120.0], [410.0, 20.0], 6.0),
         flight(&land, [330.0, -380.0], [170.0, -260.0], 30.0),
         flight(&land, [-420.0, -300.0], [-340.0, -220.0], 7.0),
-        flight(&land, [60.0, 620.0], [20.0, 380.0], 110.0),
+        flight(&land, [160.0, 720.0], [90.0, 480.0], 70.0),
     ];
     Scene { environment: Some(Environment::sky_with_sun(Vec3::new(0.75, 0.5, 0.43))), ..builder.finish(shots) }
 }
@@ -93,6 +93,6 @@ fn flight(land: &Land, from: [f32; 2], to: [f32; 2], clearance: f32) -> Shot {
         })
         .collect();
     let ahead = (to - from).normalize() * 100.0;
-    let targets: Vec<_> = eyes.iter().map(|[x, y, z]| [x + ahead.x, y - 12.0, z + ahead.y]).collect();
+    let targets: Vec<_> = eyes.iter().map(|[x, y, z]| [x + ahead.x, y - 7.0, z + ahead.y]).collect();
     shot(8.0, 55.0, &eyes, &targets)
 }
