@@ -60,7 +60,7 @@ fn mips_of_normals_are_unit_vectors() {
 fn mips_keep_the_coverage_and_colour_of_an_alpha_mask() {
     let Some(gpu) = testing::gpu() else { return };
     let (_folder, options) = scratch();
-    let leaves = |x, y| if hash(x / 3, y / 3) % 5 == 0 { [0, 255, 0, 255] } else { [255, 0, 255, 0] };
+    let leaves = |x, y| if hash(x / 3, y / 3).is_multiple_of(5) { [0, 255, 0, 255] } else { [255, 0, 255, 0] };
     let usage = Usage::Color { alpha_cutoff: Some(0.5) };
     let mut rig = Rig::new(&gpu, &options, &[generated("leaves", [512; 2], usage, leaves)]);
     for level in 0..6 {
