@@ -1,0 +1,106 @@
+//! `kawara bench`.
+
+use crate::arguments::Bench;
+use crate::failure::Failure;
+use crate::session::Session;
+use crate::timing::{self, Report};
+use crate::{print, progress};
+
+/// The rate at which the camera's path and an animation advance, whatever the frames take.
+const FRAMES_PER_SECOND: f64 = 60.0;
+/// Frames before the timed ones, in which shaders compile and history fills.
+const WARM_UP_FRAMES: u32 = 8;
+
+/// The parts of a frame: the passes in each (the last has the rest), its budget in milliseconds, and what helps.
+const PARTS: [(&str, &[&str], f64, &str); 3] = [
+    ("build", &["deform", "acceleration_structures"], 5.0, "move or deform fewer instances, or set rays.backend=off"),
+    (
+        "trace",
+        &["shadows", "indirect", "reflections", "reference"],
+        10.0,
+        "lower scale or rays.bounces, or set effects.gi=false or effects.reflections=false",
+    ),
+    ("shade", &[], 8.0, "lower scale or textures.anisotropy, or give lights shorter ranges"),
+];
+
+#[derive(serde::Serialize)]
+struct Part {
+    name: &'static str,
+    ms: f64,
+    budget_ms: f64,
+    /// Set if it is over its budget.
+    advice: Option<&'static str>,
+}
+
+#[derive(serde::Serialize)]
+struct BenchReport {
+    #[serde(flatten)]
+    frames: Report,
+    parts: Vec<Part>,
+}
+
+pub fn run(arguments: &Bench) -> Result<(), Failure> {
+    let settings = arguments.shared.resolve_settings()?;
+    let mut session = Session::open(&arguments.scene, &arguments.shared, settings, arguments.size)?;
+    let bar = progress::bar("Timing", arguments.frames.into());
+    let prepare = |session: &mut Session, frame: u32| {
+        bar.set_position(frame.into());
+        let seconds = f64::from(frame) / FRAMES_PER_SECOND;
+        if arguments.shared.animation.is_some() {
+            session.animate(seconds);
+        }
+        session.camera(Some(seconds))
+    };
+    timing::measure(&mut session, WARM_UP_FRAMES.min(arguments.frames + 1), |session, _| prepare(session, 0))?;
+    let mut frames = timing::measure(&mut session, arguments.frames, prepare)?;
+    if let Some(path) = &arguments.last_frame {
+        session.renderer.picture()?.save_png(path)?;
+    }
+    let camera = prepare(&mut session, arguments.frames);
+    session.renderer.count_work(&camera, session.size)?;
+    let counted = session.renderer.statistics();
+    (frames.statistics.lights, frames.statistics.rays) = (counted.lights, counted.rays);
+    drop(bar);
+
+    let report = BenchReport { parts: parts(&frames), frames };
+    if arguments.json { print(serde_json::to_string_pretty(&report)?) } else { print(table(&report)) }
+}
+
+fn parts(report: &Report) -> Vec<Part> {
+    let part_of =
+        |pass: &str| PARTS.iter().position(|(_, passes, ..)| passes.contains(&pass)).unwrap_or(PARTS.len() - 1);
+    let parts = PARTS.into_iter().enumerate().map(|(index, (name, _, budget_ms, advice))| {
+        let passes = report.statistics.passes.iter().filter(|(pass, _)| part_of(pass) == index);
+        let ms = passes.fold(0.0, |sum, (_, milliseconds)| sum + milliseconds);
+        Part { name, ms, budget_ms, advice: (ms > budget_ms).then_some(advice) }
+    });
+    parts.collect()
+}
+
+fn table(BenchReport { frames: report, parts }: &BenchReport) -> String {
+    let Report { size: [width, height], frames, frame_ms, frame_ms_p99, cpu_ms, statistics } = report;
+    let mut lines = vec![
+        format!(
+            "{}, {width}x{height}, {} triangles, median of {frames} frames",
+            statistics.adapter, statistics.triangles
+        ),
+        format!("{:26}{frame_ms:9.3} ms (99th percentile {frame_ms_p99:.3}, render thread {cpu_ms:.3})", "frame"),
+    ];
+    lines.extend(statistics.passes.iter().map(|(name, milliseconds)| format!("  {name:24}{milliseconds:9.3} ms")));
+    lines.extend(parts.iter().map(|Part { name, ms, budget_ms, advice }| {
+        let verdict = advice.map(|advice| format!(", over its budget of {budget_ms} ms: {advice}"));
+        format!("{name:26}{ms:9.3} ms{}", verdict.unwrap_or_default())
+    }));
+    let (lights, textures) = (statistics.lights, &statistics.textures);
+    let [evaluated, contributing, rays] =
+        [lights.evaluated_per_pixel, lights.contributing_per_pixel, statistics.rays.per_pixel]
+            .map(Option::unwrap_or_default);
+    let [resident, pool, all] =
+        [textures.resident_bytes, textures.pool_bytes, textures.virtual_bytes].map(indicatif::HumanBytes);
+    lines.extend([
+        format!("lights: {}; a pixel evaluates {evaluated:.1}, of which {contributing:.1} contribute", lights.count),
+        format!("rays: {rays:.2} a pixel"),
+        format!("textures: {resident} resident in a pool of {pool}, of {all}"),
+    ]);
+    lines.join("\n")
+}

@@ -1,0 +1,134 @@
+//! `kawara render`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
+
+use kawara::settings::Auto;
+
+use crate::arguments::Render;
+use crate::failure::Failure;
+use crate::session::Session;
+use crate::{progress, timing};
+
+/// How many frames `--stats` times after the picture is made.
+const TIMED_FRAMES: u32 = 9;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Png,
+    Exr,
+}
+
+pub fn run(arguments: &Render) -> Result<(), Failure> {
+    let format = check_output(arguments)?;
+    let mut settings = arguments.shared.resolve_settings()?;
+    settings.transparent |= arguments.transparent;
+    let mut session = Session::open(&arguments.scene, &arguments.shared, settings, arguments.size)?;
+
+    let is_timed = arguments.frames.is_some() || arguments.time.is_some() || arguments.shared.animation.is_some();
+    let is_moving = !session.renderer.scene().animations().is_empty() || session.path_duration().is_some();
+    if is_timed && is_moving && format == Format::Png {
+        fix_exposure(&mut session)?;
+    }
+    let only_frame = (arguments.time.unwrap_or(0.0) * arguments.fps).round() as u32;
+    let frames = arguments.frames.clone().unwrap_or(only_frame..=only_frame);
+    let count = u64::from(frames.end() - frames.start()) + 1;
+    let bar = (count > 1).then(|| progress::bar("Frames", count));
+    let mut seconds = None;
+    // Each file is encoded while the next frame renders.
+    let mut writing = None;
+    for frame in frames {
+        let path = numbered(&arguments.output, frame);
+        if !(arguments.skip_existing && path.is_file()) {
+            seconds = is_timed.then(|| arguments.time.unwrap_or(f64::from(frame) / arguments.fps));
+            let rendered = settle_at(&mut session, seconds);
+            finish(writing.take())?;
+            rendered?;
+            writing = Some(start_writing(&session, format, path)?);
+        }
+        bar.iter().for_each(|bar| bar.inc(1));
+    }
+    finish(writing)?;
+
+    if let Some(path) = &arguments.stats {
+        let camera = session.camera(seconds);
+        let report = timing::measure(&mut session, TIMED_FRAMES, |_, _| camera.clone())?;
+        let text = serde_json::to_string_pretty(&report)?;
+        kawara::write_whole(path, |file| Ok(writeln!(file, "{text}")?))?;
+    }
+    Ok(())
+}
+
+/// Finds what would stop the files from being written before any time is spent on them.
+fn check_output(arguments: &Render) -> Result<Format, Failure> {
+    let output = &arguments.output;
+    let usage = |problem: &str| Failure::Usage(format!("{}: {problem}", output.display()));
+    let format = match output.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("png") => Format::Png,
+        Some(extension) if extension.eq_ignore_ascii_case("exr") => Format::Exr,
+        _ => return Err(usage("the output must end in .png or .exr")),
+    };
+    if arguments.frames.as_ref().is_some_and(|frames| frames.start() != frames.end()) && numbered(output, 0) == *output
+    {
+        return Err(usage("a sequence needs #### in its name for the frame number"));
+    }
+    for path in [output].into_iter().chain(&arguments.stats) {
+        if path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+            return Err(kawara::Error::File { path: path.clone(), cause: "its folder doesn't exist".into() }.into());
+        }
+    }
+    Ok(format)
+}
+
+/// The path with the last run of two or more `#` in its file name replaced by the frame number, padded to that length.
+fn numbered(pattern: &Path, frame: u32) -> PathBuf {
+    let name = pattern.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let Some(end) = name.rfind("##").map(|start| start + 2) else { return pattern.to_owned() };
+    let before = name[..end].trim_end_matches('#');
+    pattern.with_file_name(format!("{before}{frame:0width$}{}", &name[end..], width = end - before.len()))
+}
+
+fn settle_at(session: &mut Session, seconds: Option<f64>) -> Result<(), Failure> {
+    if let Some(seconds) = seconds {
+        session.animate(seconds);
+    }
+    let camera = session.camera(seconds);
+    Ok(session.renderer.settle(&camera, session.size)?)
+}
+
+/// Meters the animation's first moment, so that every frame gets one exposure whichever part is rendered.
+fn fix_exposure(session: &mut Session) -> Result<(), Failure> {
+    /// The reading is a mean over the picture, which a few frames give well enough.
+    const METERED_FRAMES: u32 = 8;
+    let mut settings = session.renderer.settings().clone();
+    if settings.exposure == Auto::Auto {
+        let mut quick = settings.clone();
+        quick.still_frames = Auto::Value(METERED_FRAMES);
+        quick.reference.samples = quick.reference.samples.min(4 * METERED_FRAMES);
+        session.renderer.set_settings(quick)?;
+        settle_at(session, Some(0.0))?;
+        settings.exposure = Auto::Value(session.renderer.exposure()?);
+        session.renderer.set_settings(settings)?;
+    }
+    Ok(())
+}
+
+type Writing = JoinHandle<Result<(), kawara::Error>>;
+
+fn start_writing(session: &Session, format: Format, path: PathBuf) -> Result<Writing, Failure> {
+    Ok(match format {
+        Format::Png => {
+            let picture = session.renderer.picture()?;
+            std::thread::spawn(move || picture.save_png(path))
+        }
+        Format::Exr => {
+            let radiance = session.renderer.radiance()?;
+            std::thread::spawn(move || radiance.save_exr(path))
+        }
+    })
+}
+
+fn finish(writing: Option<Writing>) -> Result<(), Failure> {
+    Ok(writing.map_or(Ok(()), |thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))?)
+}

@@ -1,0 +1,135 @@
+//! From the shared arguments to a renderer and a camera.
+
+use std::path::Path;
+
+use kawara::scene::{Environment, Projection};
+use kawara::{Camera, Gpu, GpuOptions, Renderer, Scene, Settings};
+
+use crate::arguments::Shared;
+use crate::failure::Failure;
+use crate::progress;
+
+const DEFAULT_SIZE: [u32; 2] = [1920, 1080];
+/// A software adapter takes minutes over the other.
+const DEFAULT_SOFTWARE_SIZE: [u32; 2] = [640, 360];
+
+/// Where the camera comes from.
+enum Viewpoint {
+    /// One of the scene's, which an animation may move.
+    Scene(usize),
+    /// The scene's camera path.
+    Path,
+    Fixed(Camera),
+}
+
+pub struct Session {
+    pub gpu: Gpu,
+    pub renderer: Renderer,
+    pub size: [u32; 2],
+    viewpoint: Viewpoint,
+    fov: Option<f32>,
+    animation: Option<usize>,
+}
+
+impl Shared {
+    pub fn resolve_settings(&self) -> Result<Settings, Failure> {
+        let mut settings = self.settings.resolve()?;
+        if let Some(show) = &self.show {
+            settings.set("show", show).map_err(|error| Failure::Usage(error.to_string()))?;
+        }
+        Ok(settings)
+    }
+
+    pub fn open_gpu(&self, settings: &Settings) -> Result<Gpu, Failure> {
+        Ok(Gpu::open(&GpuOptions {
+            adapter: self.adapter.clone(),
+            memory: settings.memory.clone(),
+            ..Default::default()
+        })?)
+    }
+
+    pub fn open_scene(&self, name: &Path, settings: &Settings) -> Result<Scene, Failure> {
+        let mut scene = kawara::open_scene_with(name, &self.loading.options(), &settings.demo)?;
+        match &self.env {
+            Some(name) if name.as_os_str() == "none" => scene.environment = None,
+            Some(name) if name.as_os_str() == "sky" => scene.environment = Some(Environment::sky()),
+            Some(path) => scene.environment = Some(Environment::load(path)?),
+            None => {}
+        }
+        if let Some(variant) = &self.variant {
+            scene.select_variant(variant)?;
+        }
+        Ok(scene)
+    }
+
+    fn viewpoint(&self, scene: &Scene, size: [u32; 2]) -> Result<Viewpoint, Failure> {
+        let fov = self.fov.unwrap_or(Camera::DEFAULT_FOV);
+        if let Some(name) = &self.camera {
+            return Ok(Viewpoint::Scene(scene.find_camera(name)?));
+        }
+        if self.eye.or(self.target).is_some() {
+            let eye = self.eye.unwrap_or_else(|| kawara::default_camera(scene, size).position);
+            let target = self.target.or_else(|| scene.bounds().map(|bounds| bounds.center())).unwrap_or_default();
+            if eye == target {
+                return Err(Failure::Usage("--eye and --target are the same point".into()));
+            }
+            return Ok(Viewpoint::Fixed(Camera::look_at(eye, target, fov)));
+        }
+        Ok(match (&scene.camera_path, scene.cameras.is_empty()) {
+            (Some(_), _) => Viewpoint::Path,
+            (None, false) => Viewpoint::Scene(0),
+            (None, true) => Viewpoint::Fixed(kawara::framing_camera(scene, fov, size)),
+        })
+    }
+}
+
+impl Session {
+    pub fn open(name: &Path, shared: &Shared, settings: Settings, size: Option<[u32; 2]>) -> Result<Self, Failure> {
+        // A driver takes about as long to start as a scene to load.
+        let (scene, gpu) = std::thread::scope(|threads| {
+            let opening = threads.spawn(|| shared.open_gpu(&settings));
+            (
+                shared.open_scene(name, &settings),
+                opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
+        });
+        let (scene, gpu) = (scene?, gpu?);
+        let is_software = gpu.adapter.get_info().device_type == kawara::wgpu::DeviceType::Cpu;
+        let size = size.unwrap_or(if is_software { DEFAULT_SOFTWARE_SIZE } else { DEFAULT_SIZE });
+        let viewpoint = shared.viewpoint(&scene, size)?;
+        let animation = match &shared.animation {
+            Some(name) => Some(scene.find_animation(name)?),
+            None => (!scene.animations().is_empty()).then_some(0),
+        };
+        let renderer = Renderer::with_progress(&gpu, scene, settings, progress::reporter())?;
+        Ok(Self { gpu, renderer, size, viewpoint, fov: shared.fov, animation })
+    }
+
+    /// Poses the scene as it is at a time, if it has an animation.
+    pub fn animate(&mut self, seconds: f64) {
+        if let Some(animation) = self.animation {
+            self.renderer.animate(animation, seconds);
+        }
+    }
+
+    /// How long the camera's path is, in seconds, if it follows one.
+    pub fn path_duration(&self) -> Option<f64> {
+        let path = self.renderer.scene().camera_path.as_ref();
+        path.filter(|_| matches!(self.viewpoint, Viewpoint::Path)).map(|path| path.duration())
+    }
+
+    /// The camera of the scene as it is posed. One that follows a path stands at the scene's first without a time.
+    pub fn camera(&self, seconds: Option<f64>) -> Camera {
+        let scene = self.renderer.scene();
+        let mut camera = match (&self.viewpoint, scene.camera_path.as_ref().zip(seconds)) {
+            (Viewpoint::Scene(index), _) => scene.cameras[*index].clone(),
+            (Viewpoint::Fixed(camera), _) => camera.clone(),
+            (Viewpoint::Path, Some((path, seconds))) => path.at(seconds),
+            (Viewpoint::Path, None) => kawara::default_camera(scene, self.size),
+        };
+        if let Some(vertical_fov) = self.fov {
+            camera.projection = Projection::Perspective { vertical_fov };
+        }
+        camera
+    }
+}

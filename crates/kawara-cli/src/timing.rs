@@ -1,0 +1,58 @@
+//! Times frames.
+
+use std::time::Instant;
+
+use kawara::{Camera, Statistics};
+
+use crate::failure::Failure;
+use crate::session::Session;
+
+/// What `--stats` and `bench --json` write. Times are medians over the frames, in milliseconds.
+#[derive(serde::Serialize)]
+pub struct Report {
+    pub size: [u32; 2],
+    pub frames: u32,
+    /// Wall time from the start of a frame until the GPU is drained.
+    pub frame_ms: f64,
+    pub frame_ms_p99: f64,
+    /// The part of that in which the render thread records and submits.
+    pub cpu_ms: f64,
+    #[serde(flatten)]
+    pub statistics: Statistics,
+}
+
+/// Renders frames one after another, each from the camera that `prepare` gives for its number.
+pub fn measure(
+    session: &mut Session,
+    frames: u32,
+    mut prepare: impl FnMut(&mut Session, u32) -> Camera,
+) -> Result<Report, Failure> {
+    let (mut walls, mut cpus) = (Vec::new(), Vec::new());
+    let mut passes: Vec<(&str, Vec<f64>)> = Vec::new();
+    for frame in 0..frames {
+        let start = Instant::now();
+        let camera = prepare(session, frame);
+        session.renderer.render(&camera, session.size)?;
+        cpus.push(1e3 * start.elapsed().as_secs_f64());
+        session.gpu.wait()?;
+        walls.push(1e3 * start.elapsed().as_secs_f64());
+        for (name, milliseconds) in session.renderer.statistics().passes {
+            match passes.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, times)) => times.push(milliseconds),
+                None => passes.push((name, vec![milliseconds])),
+            }
+        }
+    }
+    let mut statistics = session.renderer.statistics();
+    // A pass takes no time in the frames that skip it.
+    passes.iter_mut().for_each(|(_, times)| times.resize(frames as usize, 0.0));
+    statistics.passes = passes.into_iter().map(|(name, mut times)| (name, quantile(&mut times, 0.5))).collect();
+    let (frame_ms, frame_ms_p99) = (quantile(&mut walls, 0.5), quantile(&mut walls, 0.99));
+    Ok(Report { size: session.size, frames, frame_ms, frame_ms_p99, cpu_ms: quantile(&mut cpus, 0.5), statistics })
+}
+
+/// By nearest rank.
+fn quantile(values: &mut [f64], share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(share * values.len() as f64).ceil() as usize - 1]
+}

@@ -1,0 +1,68 @@
+// Automatic exposure, metered as a photographer would with an incident-light meter: by the light that falls on
+// surfaces more than by what they reflect. So a white room stays white and a black car black.
+
+#import material/gbuffer
+
+const BINS = 128u;
+// The histogram's range, as powers of two of cd/m².
+const DIMMEST = -24.0;
+const BRIGHTEST = 24.0;
+// The metered part of the picture, from its darkest pixel to its brightest. Lamps and glints lie above it.
+const METERED = vec2(0.55, 0.97);
+// What a white surface in the metered light is exposed to.
+const METERED_WHITE = 0.7;
+// A surface's vote. It is shared between two bins, so that exposure moves smoothly; the background has a smaller one.
+const VOTE = 256.0;
+const BACKGROUND_VOTE = 32.0;
+
+struct Metering {
+    // Pixels between those that vote.
+    stride: u32,
+    // How far the exposure moves towards the reading in this frame, from 0 to 1.
+    adaptation: f32,
+}
+
+var<uniform> metering: Metering;
+var color: texture_2d<f32>;
+var<storage, read_write> histogram: array<atomic<u32>, BINS>;
+var<storage, read_write> exposure_out: f32;
+
+@compute @workgroup_size(8, 8)
+fn vote(@builtin(global_invocation_id) thread: vec3u) {
+    let output_pixel = thread.xy * metering.stride + metering.stride / 2u;
+    if any(output_pixel >= view.output_size) {
+        return;
+    }
+    let pixel = vec2u((vec2f(output_pixel) + 0.5) * vec2f(view.size) / vec2f(view.output_size));
+    var light = luminance(textureLoad(color, output_pixel, 0).rgb);
+    var weight = BACKGROUND_VOTE;
+    if load_depth(pixel) > 0.0 {
+        // Not quite the albedo, since dark surfaces also shine and glow. Unlit ones ask to be shown as they are.
+        let surface = load_plain_surface(pixel);
+        light = select(light / mix(0.25, 0.85, luminance(surface.base_color)), METERED_WHITE, surface.unlit);
+        weight = VOTE;
+    }
+    if light > exp2(DIMMEST) {
+        let place = min((log2(light) - DIMMEST) / (BRIGHTEST - DIMMEST), 0.9999) * f32(BINS - 1u);
+        let upper_share = round(weight * fract(place));
+        atomicAdd(&histogram[u32(place)], u32(weight - upper_share));
+        atomicAdd(&histogram[u32(place) + 1u], u32(upper_share));
+    }
+}
+
+@compute @workgroup_size(1)
+fn adapt() {
+    var total = 0.0;
+    for (var bin = 0u; bin < BINS; bin++) {
+        total += f32(atomicLoad(&histogram[bin]));
+    }
+    var below = 0.0;
+    var mean_bin = 0.0;
+    for (var bin = 0u; bin < BINS; bin++) {
+        let share = f32(atomicLoad(&histogram[bin])) / max(total, 1.0);
+        mean_bin += f32(bin) * max(min(below + share, METERED.y) - max(below, METERED.x), 0.0) / (METERED.y - METERED.x);
+        below += share;
+    }
+    let reading = select(0.0, log2(METERED_WHITE) - mix(DIMMEST, BRIGHTEST, mean_bin / f32(BINS - 1u)), total > 0.0);
+    exposure_out = exp2(select(mix(log2(exposure_out), reading, metering.adaptation), reading, metering.adaptation >= 1.0));
+}

@@ -1,0 +1,171 @@
+//! The frame's buffers and textures, by the names that shaders declare them under.
+//!
+//! A pass declares what it needs in every frame. What is declared again in the same shape is kept, and what a
+//! frame doesn't declare is freed. In WGSL, `name_out` is `name` bound for writing, and `previous_name` is the
+//! last frame's `name` if that was declared with [`Resources::history`].
+
+use std::collections::HashMap;
+
+/// Anything that can be bound.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Resource {
+    Buffer(wgpu::Buffer),
+    /// A range of the frame's uniform buffer, in bytes.
+    Uniform {
+        offset: u64,
+        size: u64,
+    },
+    Texture(wgpu::TextureView),
+    Sampler(wgpu::Sampler),
+    /// The scene's top-level acceleration structure, which can't be cloned, and how many came before it.
+    Structure(u64),
+}
+
+impl From<&wgpu::Buffer> for Resource {
+    fn from(buffer: &wgpu::Buffer) -> Self {
+        Self::Buffer(buffer.clone())
+    }
+}
+
+impl From<&wgpu::TextureView> for Resource {
+    fn from(view: &wgpu::TextureView) -> Self {
+        Self::Texture(view.clone())
+    }
+}
+
+/// A texture of this frame, and the same of the last.
+pub struct History {
+    pub current: wgpu::TextureView,
+    pub previous: wgpu::TextureView,
+}
+
+struct Entry {
+    current: Resource,
+    previous: Option<Resource>,
+    declared: bool,
+    is_new: bool,
+}
+
+pub struct Resources {
+    device: wgpu::Device,
+    entries: HashMap<&'static str, Entry>,
+}
+
+impl Resources {
+    pub fn new(device: &wgpu::Device) -> Self {
+        Self { device: device.clone(), entries: HashMap::new() }
+    }
+
+    /// Declares a resource that its owner made.
+    pub fn set(&mut self, name: &'static str, resource: impl Into<Resource>) {
+        let current = resource.into();
+        let is_new = self.entries.get(name).is_none_or(|old| old.current != current);
+        self.entries.insert(name, Entry { current, previous: None, declared: true, is_new });
+    }
+
+    /// Declares a storage buffer, zeroed when new.
+    pub fn buffer(&mut self, name: &'static str, bytes: u64) -> wgpu::Buffer {
+        let size = bytes.max(16).next_multiple_of(16);
+        let buffer = match self.get(name) {
+            Some(Resource::Buffer(buffer)) if buffer.size() == size => buffer.clone(),
+            _ => {
+                use wgpu::BufferUsages as Usage;
+                let usage = Usage::STORAGE | Usage::INDIRECT | Usage::COPY_SRC | Usage::COPY_DST;
+                let descriptor = wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation: false };
+                self.device.create_buffer(&descriptor)
+            }
+        };
+        self.set(name, &buffer);
+        buffer
+    }
+
+    /// Declares a texture that compute shaders read and write, zeroed when new.
+    pub fn texture(&mut self, name: &'static str, format: wgpu::TextureFormat, size: [u32; 2]) -> wgpu::TextureView {
+        self.texture_for(name, format, size, wgpu::TextureUsages::STORAGE_BINDING | wgpu::TextureUsages::COPY_SRC)
+    }
+
+    /// Declares a texture that can be read, and used as `usage` says.
+    pub fn texture_for(
+        &mut self,
+        name: &'static str,
+        format: wgpu::TextureFormat,
+        [width, height]: [u32; 2],
+        usage: wgpu::TextureUsages,
+    ) -> wgpu::TextureView {
+        let size = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
+        let view = match self.get(name) {
+            Some(Resource::Texture(view)) if view.texture().size() == size && view.texture().format() == format => {
+                view.clone()
+            }
+            _ => self
+                .device
+                .create_texture(&texture_descriptor(name, format, size, usage))
+                .create_view(&Default::default()),
+        };
+        self.set(name, &view);
+        view
+    }
+
+    /// Declares a texture whose contents from the last frame stay readable as `previous_name`.
+    pub fn history(&mut self, name: &'static str, format: wgpu::TextureFormat, size: [u32; 2]) -> History {
+        let spare = self.entries.get_mut(name).and_then(|entry| entry.previous.take());
+        let previous = self.texture(name, format, size);
+        let is_new = self.is_new(name) || spare.is_none();
+        self.entries.remove(name);
+        if let Some(spare) = spare {
+            self.set(name, spare);
+        }
+        let view = self.texture(name, format, size);
+        self.entries.insert(
+            name,
+            Entry { current: (&view).into(), previous: Some((&previous).into()), declared: true, is_new },
+        );
+        History { current: view, previous }
+    }
+
+    /// Whether this frame's declaration of `name` made it afresh.
+    pub fn is_new(&self, name: &str) -> bool {
+        self.entries.get(name).is_none_or(|entry| entry.is_new)
+    }
+
+    /// The texture if this frame has declared it so far, and else one black texel. A shader must have something
+    /// bound for each input that it names, also for those that its constants say don't exist.
+    pub fn declared_or_black(&mut self, name: &str) -> Resource {
+        let declared = self.entries.get(name).filter(|entry| entry.declared).map(|entry| entry.current.clone());
+        declared.unwrap_or_else(|| (&self.texture("black", wgpu::TextureFormat::Rgba16Float, [1, 1])).into())
+    }
+
+    /// The resource that a WGSL variable of this name is bound to.
+    pub fn get(&self, name: &str) -> Option<&Resource> {
+        let name = name.strip_suffix("_out").unwrap_or(name);
+        match name.strip_prefix("previous_") {
+            Some(name) => self.entries.get(name)?.previous.as_ref(),
+            None => self.entries.get(name).map(|entry| &entry.current),
+        }
+    }
+
+    /// Frees what the frame didn't declare.
+    pub fn end_frame(&mut self) {
+        self.entries.retain(|_, entry| std::mem::take(&mut entry.declared));
+    }
+}
+
+/// A 2D texture of one mip that shaders can read.
+pub fn texture_descriptor(
+    label: &str,
+    format: wgpu::TextureFormat,
+    size: wgpu::Extent3d,
+    usage: wgpu::TextureUsages,
+) -> wgpu::TextureDescriptor<'_> {
+    wgpu::TextureDescriptor {
+        label: Some(label),
+        size,
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage: usage | wgpu::TextureUsages::TEXTURE_BINDING,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    }
+}

@@ -1,0 +1,74 @@
+//! Puts a shader together from named WGSL files.
+//!
+//! A line `#import folder/file` brings in `src/folder/file.wgsl`, once. Names under `generated/` are
+//! written at run time, since they depend on the adapter or the scene.
+
+use std::collections::BTreeMap;
+
+use wgpu::naga;
+
+use crate::Error;
+
+/// Every WGSL file of the crate, by its path under `src` without the extension.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/shaders.rs"));
+
+#[derive(Default)]
+pub struct Shaders {
+    generated: BTreeMap<&'static str, String>,
+}
+
+/// A shader's text, and the generated files in it, a change to which outdates it.
+pub struct Composed {
+    pub text: String,
+    pub imports: Vec<String>,
+}
+
+impl Shaders {
+    /// Sets a generated file, and tells whether that changed it.
+    pub fn generate(&mut self, name: &'static str, text: &str) -> bool {
+        let changed = self.generated.get(name).is_none_or(|old| old != text);
+        if changed {
+            self.generated.insert(name, text.to_owned());
+        }
+        changed
+    }
+
+    /// The file with all that it imports, after `prelude`.
+    pub fn compose(&self, file: &str, prelude: &str) -> Result<Composed, Error> {
+        let (mut directives, mut body) = (String::new(), prelude.to_owned());
+        let mut imports = vec![file.to_owned()];
+        let mut next = 0;
+        while let Some(name) = imports.get(next) {
+            let embedded = || FILES.iter().find(|(path, _)| path == name).map(|(_, text)| *text);
+            let text = self.generated.get(name.as_str()).map(String::as_str).or_else(embedded);
+            let text = text.ok_or_else(|| Error::shader(file, format!("no file `{name}` to import")))?;
+            for line in text.lines() {
+                if let Some(import) = line.strip_prefix("#import ") {
+                    if !imports.iter().any(|known| known == import) {
+                        imports.push(import.to_owned());
+                    }
+                } else {
+                    // WGSL wants its directives first, but takes declarations in any order.
+                    let part = if line.starts_with("enable ") { &mut directives } else { &mut body };
+                    part.extend([line, "\n"]);
+                }
+            }
+            next += 1;
+        }
+        Ok(Composed { text: directives + &body, imports })
+    }
+}
+
+/// Parses a shader and keeps only what the entry points that pass `keep` use.
+pub fn parse(file: &str, text: &str, keep: impl Fn(&str) -> bool) -> Result<naga::Module, Error> {
+    let mut module =
+        naga::front::wgsl::parse_str(text).map_err(|error| Error::shader(file, error.emit_to_string(text)))?;
+    module.entry_points.retain(|entry| keep(&entry.name));
+    // Compaction is defined only for valid modules. Bindings are numbered after it.
+    let checks = naga::valid::ValidationFlags::all() - naga::valid::ValidationFlags::BINDINGS;
+    naga::valid::Validator::new(checks, naga::valid::Capabilities::all())
+        .validate(&module)
+        .map_err(|error| Error::shader(file, error.emit_to_string(text)))?;
+    naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+    Ok(module)
+}

@@ -1,0 +1,173 @@
+// Finds the lights of each tile in three steps, from the bounds of its pixels.
+
+#import common/items
+#import lighting/beam
+#import lighting/tiles
+#import material/gbuffer
+
+// Where a block's surfaces are.
+struct BlockBounds {
+    // With no surface, near > far.
+    near: f32,
+    far: f32,
+    // A bit for each slice between them that holds one.
+    occupied: u32,
+}
+
+struct Bin {
+    // The bits of the largest depth and of the largest distance, which order as the positive floats do.
+    nearest_depth: atomic<u32>,
+    far: atomic<u32>,
+}
+
+struct Bins {
+    // Entries that tiles have taken from `tile_entries`.
+    entries_taken: atomic<u32>,
+    bounds: array<Bin>,
+}
+
+var<storage> light_spheres: array<vec4f>;
+var<storage, read_write> block_bounds: array<BlockBounds>;
+// Zeroed before the first step.
+var<storage, read_write> bins: Bins;
+var<storage, read_write> bin_masks: array<u32>;
+// Each tile's run of `tile_entries` as start and length. A start of NONE means that it has no list.
+var<storage, read_write> tile_lists: array<vec2u>;
+var<storage, read_write> tile_entries: array<u32>;
+
+// Keeps rounding in the bounds from cutting off a surface that lies on them.
+const MARGIN = 1.00001;
+
+// One thread for each block.
+@compute @workgroup_size(8, 8)
+fn bound_blocks(@builtin(global_invocation_id) thread: vec3u) {
+    let corner = thread.xy * BLOCK;
+    if any(corner / TILE >= tiling.tiles) {
+        return;
+    }
+    var distances: array<f32, BLOCK.x * BLOCK.y>;
+    var bounds = BlockBounds(HUGE, 0.0, 0u);
+    for (var index = 0u; index < BLOCK.x * BLOCK.y; index++) {
+        let pixel = corner + vec2(index % BLOCK.x, index / BLOCK.x);
+        let depth = load_depth(min(pixel, view.size - 1u));
+        let is_surface = depth > 0.0 && !outside_view(pixel);
+        distances[index] = select(0.0, distance_from_depth(depth), is_surface);
+        bounds.near = min(bounds.near, select(HUGE, distances[index] / MARGIN, is_surface));
+        bounds.far = max(bounds.far, distances[index] * MARGIN);
+    }
+    for (var index = 0u; index < BLOCK.x * BLOCK.y; index++) {
+        bounds.occupied |= u32(distances[index] > 0.0) << slice_of(bounds.near, bounds.far, distances[index]);
+    }
+    block_bounds[tile_index(corner / TILE) * BLOCKS_IN_TILE + block_in_tile(corner)] = bounds;
+    if bounds.far > 0.0 {
+        let bin = bin_index(corner / TILE);
+        atomicMax(&bins.bounds[bin].nearest_depth, bitcast<u32>(depth_from_distance(bounds.near)));
+        atomicMax(&bins.bounds[bin].far, bitcast<u32>(bounds.far));
+    }
+}
+
+// One thread for each bin and 32 lights. Neighbouring threads take the same lights, and so read them once.
+@compute @workgroup_size(ITEM_GROUP)
+fn bin_lights(@builtin(global_invocation_id) thread: vec3u) {
+    let bin = item_index(thread) % (tiling.bins.x * tiling.bins.y);
+    let word = item_index(thread) / (tiling.bins.x * tiling.bins.y);
+    if word >= tiling.words {
+        return;
+    }
+    let side = tiling.bin_tiles * TILE;
+    let near = distance_from_depth(bitcast<f32>(atomicLoad(&bins.bounds[bin].nearest_depth)));
+    let far = bitcast<f32>(atomicLoad(&bins.bounds[bin].far));
+    let beam = beam_through(vec2(bin % tiling.bins.x, bin / tiling.bins.x) * side, vec2(side), near, far);
+    var mask = 0u;
+    for (var bit = 0u; bit < min(32u, light_set.count - 32u * word); bit++) {
+        mask |= u32(reaches(beam, light_spheres[32u * word + bit])) << bit;
+    }
+    bin_masks[bin * tiling.words + word] = mask;
+}
+
+const LIST_THREADS = 64u;
+
+var<workgroup> thread_counts: array<u32, LIST_THREADS>;
+var<workgroup> list: vec2u;
+
+// Tests this thread's share of the bin's lights against the tile, and writes those that pass from `place` on,
+// unless that is NONE. Gives their number.
+fn gather_lights(tile: vec2u, beam: Beam, thread: u32, place: u32) -> u32 {
+    let share = (tiling.words + LIST_THREADS - 1u) / LIST_THREADS;
+    let masks = bin_index(tile) * tiling.words;
+    var count = 0u;
+    for (var word = thread * share; word < min((thread + 1u) * share, tiling.words); word++) {
+        for (var mask = bin_masks[masks + word]; mask != 0u; mask &= mask - 1u) {
+            let light = 32u * word + firstTrailingBit(mask);
+            if reaches(beam, light_spheres[light]) {
+                if place != NONE {
+                    tile_entries[place + count] = light;
+                }
+                count++;
+            }
+        }
+    }
+    return count;
+}
+
+fn blocks_reached(tile: vec2u, index: u32) -> u32 {
+    let sphere = light_spheres[index];
+    let light = lights[index];
+    var reached = 0u;
+    for (var block = 0u; block < BLOCKS_IN_TILE; block++) {
+        let bounds = block_bounds[tile_index(tile) * BLOCKS_IN_TILE + block];
+        let corner = tile * TILE + vec2(block % TILE_BLOCKS.x, block / TILE_BLOCKS.x) * BLOCK;
+        let beam = beam_through(corner, BLOCK, bounds.near, bounds.far);
+        let span = span_in_sphere(beam, sphere);
+        let slices = (NONE << slice_of(beam.near, beam.far, span.x)) & (NONE >> (31u - slice_of(beam.near, beam.far, span.y)));
+        if span.x <= span.y && (slices & bounds.occupied) != 0u && (light.kind != LIGHT_SPOT || in_cone(beam, span, light)) {
+            reached |= 1u << block;
+        }
+    }
+    return reached;
+}
+
+// A tile that most lights reach gains nothing from a list, and one that finds no room must do without.
+// Either is shaded from its bin's mask, so no light is ever dropped.
+fn allocate_list(count: u32) -> vec2u {
+    let capacity = arrayLength(&tile_entries);
+    if count > max(light_set.count / 2u, LIST_THREADS) || atomicLoad(&bins.entries_taken) > capacity {
+        return vec2(NONE, 0u);
+    }
+    let start = atomicAdd(&bins.entries_taken, count);
+    return select(vec2(start, count), vec2(NONE, 0u), start + count > capacity);
+}
+
+// One workgroup for each tile. It counts its lights before it writes them, which keeps them in order.
+@compute @workgroup_size(LIST_THREADS)
+fn list_lights(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let tile = group.xy;
+    var range = vec2(HUGE, 0.0);
+    for (var block = 0u; block < BLOCKS_IN_TILE; block++) {
+        let bounds = block_bounds[tile_index(tile) * BLOCKS_IN_TILE + block];
+        range = vec2(min(range.x, bounds.near), max(range.y, bounds.far));
+    }
+    let beam = beam_through(tile * TILE, vec2(TILE), range.x, range.y);
+    let count = gather_lights(tile, beam, thread, NONE);
+    thread_counts[thread] = count;
+    workgroupBarrier();
+
+    var before = 0u;
+    for (var other = 0u; other < thread; other++) {
+        before += thread_counts[other];
+    }
+    if thread == LIST_THREADS - 1u {
+        list = allocate_list(before + count);
+        tile_lists[tile_index(tile)] = list;
+    }
+    let run = workgroupUniformLoad(&list);
+    if run.y > 0u && count > 0u {
+        gather_lights(tile, beam, thread, run.x + before);
+    }
+    storageBarrier();
+
+    for (var place = run.x + thread; place - run.x < run.y; place += LIST_THREADS) {
+        let light = tile_entries[place];
+        tile_entries[place] = light << ENTRY_BLOCK_BITS | blocks_reached(tile, light);
+    }
+}

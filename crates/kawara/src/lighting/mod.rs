@@ -1,0 +1,98 @@
+//! Tiled deferred lighting, and the sum of all light into the picture.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::graph::Graph;
+use crate::material::RADIANCE;
+use crate::plan::Plan;
+use crate::view::View;
+use crate::world::{World, binding_limit};
+
+/// As in `tiles.wgsl` and `cull.wgsl`.
+const TILE: u32 = 16;
+const BLOCKS_IN_TILE: [u32; 2] = [2, 4];
+const BLOCK_BOUNDS_BYTES: u64 = 12;
+const LIST_THREADS: u32 = 64;
+
+/// About how many bins the screen has at any size. More make binning slower and the tiles' lists quicker.
+const BINS: u32 = 512;
+/// The room in the tiles' lists, as a mean length. Tiles past it are shaded more slowly from their bins.
+const MEAN_LIST_LENGTH: u32 = 512;
+
+/// `Tiling` in `tiles.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Tiling {
+    tiles: [u32; 2],
+    bins: [u32; 2],
+    bin_tiles: u32,
+    words: u32,
+}
+
+impl Tiling {
+    fn new(size: [u32; 2], capacity: [u32; 2], lights: u32) -> Self {
+        let most_tiles: u32 = capacity.iter().map(|side| side.div_ceil(TILE)).product();
+        let bin_tiles = (most_tiles as f32 / BINS as f32).sqrt().ceil().max(2.0) as u32;
+        let tiles = size.map(|side| side.div_ceil(TILE));
+        Self { tiles, bins: tiles.map(|side| side.div_ceil(bin_tiles)), bin_tiles, words: lights.div_ceil(32) }
+    }
+
+    fn tile_count(&self) -> u64 {
+        u64::from(self.tiles[0] * self.tiles[1])
+    }
+
+    fn bin_count(&self) -> u32 {
+        self.bins[0] * self.bins[1]
+    }
+}
+
+/// Leaves `direct_light`: all lights but the sun, summed exactly and without shadows.
+pub fn shade(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
+    let lights = world.lights.records().len() as u32;
+    let tiling = Tiling::new(view.size, view.capacity, lights);
+    graph.uniform("tiling", &tiling);
+    graph.resources.texture("direct_light", RADIANCE, if lights > 0 { view.capacity } else { [1, 1] });
+    cull(graph, &tiling, &Tiling::new(view.capacity, view.capacity, lights), lights, plan);
+    if lights > 0 {
+        graph.pass("lighting");
+        let shade = graph.compute("lighting/shade", "shade").constant("CULLED", plan.light_culling);
+        shade.constant("PICKS", plan.shadows).constant("COUNTS", plan.counts).pixels(view.size);
+    }
+}
+
+/// Buffers are sized for `largest`, so that they stay when the render scale moves.
+fn cull(graph: &mut Graph, tiling: &Tiling, largest: &Tiling, lights: u32, plan: &Plan) {
+    let entry_bytes =
+        (4 * largest.tile_count() * u64::from(lights.min(MEAN_LIST_LENGTH))).min(binding_limit(&graph.gpu));
+    let blocks_in_tile = u64::from(BLOCKS_IN_TILE[0] * BLOCKS_IN_TILE[1]);
+    graph.resources.buffer("block_bounds", BLOCK_BOUNDS_BYTES * blocks_in_tile * largest.tile_count());
+    graph.resources.buffer("bin_masks", 4 * u64::from(largest.bin_count()) * u64::from(largest.words));
+    graph.resources.buffer("tile_lists", 8 * largest.tile_count());
+    graph.resources.buffer("tile_entries", entry_bytes);
+    let bins = graph.resources.buffer("bins", 4 + 8 * u64::from(largest.bin_count()));
+    if lights > 0 && plan.light_culling {
+        let [across, down] = tiling.tiles;
+        graph.pass("light_binning");
+        graph.clear(&bins);
+        graph.compute("lighting/cull", "bound_blocks").pixels([across * BLOCKS_IN_TILE[0], down * BLOCKS_IN_TILE[1]]);
+        graph.compute("lighting/cull", "bin_lights").items(tiling.bin_count() * tiling.words);
+        graph.compute("lighting/cull", "list_lights").pixels([across * LIST_THREADS, down]);
+    }
+}
+
+/// Adds direct and indirect light to `radiance`.
+pub fn compose(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
+    graph.pass("compose");
+    let inputs = ["shadows_filtered", "matte_filtered", "matte_age", "glossy_filtered"];
+    let inputs = inputs.map(|name| (name, graph.resources.declared_or_black(name)));
+    let compose = inputs
+        .into_iter()
+        .fold(graph.compute("lighting/compose", "compose"), |step, (name, input)| step.bind(name, input));
+    compose
+        .constant("DIRECT", !world.lights.records().is_empty())
+        .constant("SHADOWS", plan.shadows)
+        .constant("MATTE", plan.matte.is_some())
+        .constant("GLOSSY", plan.glossy.is_some())
+        .constant("AMBIENT", plan.ambient)
+        .pixels(view.size);
+}

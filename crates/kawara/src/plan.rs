@@ -1,0 +1,106 @@
+//! What a frame does, decided once from the settings, the adapter and the scene.
+
+use kawara_gpu::Gpu;
+
+use crate::rays::{self, PathRules};
+use crate::settings::{AntiAliasing, LightCulling, Mode, Rasterizer, RayBackend, Settings, Show};
+use crate::world::{UNLIMITED, World, flag};
+use crate::{Error, visibility};
+
+/// The reach of ambient occlusion where no setting gives one, in scene radii.
+const OCCLUSION_DISTANCE_PER_RADIUS: f64 = 0.125;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    pub compute_raster: bool,
+    pub occlusion_culling: bool,
+    pub light_culling: bool,
+    /// Never `Auto`.
+    pub backend: RayBackend,
+    pub shadows: bool,
+    /// The paths that gather light for the matte and the glossy lobes, where those are traced.
+    pub matte: Option<PathRules>,
+    pub glossy: Option<PathRules>,
+    pub adaptive: bool,
+    /// Set in reference mode, which has none of the above effects.
+    pub reference: Option<PathRules>,
+    /// Whether the environment gives any light.
+    pub ambient: bool,
+    pub anti_aliased: bool,
+    /// Whether shaders count lights and rays.
+    pub counts: bool,
+    /// Whether history was dropped before this frame.
+    pub starts_afresh: bool,
+}
+
+impl Plan {
+    /// Fails if the adapter can't honour a setting.
+    pub fn new(gpu: &Gpu, settings: &Settings, world: &World) -> Result<Self, Error> {
+        let can_compute = gpu.device.features().contains(visibility::COMPUTE_FEATURES);
+        if settings.visibility.rasterizer == Rasterizer::Compute && !can_compute {
+            return Err(Error::Unsupported("64-bit atomics, which `visibility.rasterizer=compute` needs".into()));
+        }
+        let backend = rays::choose_backend(gpu, settings.rays.backend)?;
+        let is_reference = settings.mode == Mode::Reference;
+        if is_reference && backend == RayBackend::Off {
+            return Err(match settings.rays.backend {
+                RayBackend::Off => Error::Setting("`mode=reference` traces rays, but `rays.backend` is `off`".into()),
+                _ => Error::Unsupported("ray tracing, which `mode=reference` needs".into()),
+            });
+        }
+
+        let effects = &settings.effects;
+        let is_lit = settings.show.needs_light();
+        let traces = backend != RayBackend::Off && !is_reference && is_lit;
+        let ambient = world.has_ambient_light();
+        let has_emitters = world.instances.flags_in_use & flag::EMITTER != 0;
+        let has_lights = world.lights.sun().is_some() || !world.lights.records().is_empty();
+        let open_distance = effects.ao_distance.or((world.placement.radius * OCCLUSION_DISTANCE_PER_RADIUS) as f32);
+        let bouncing =
+            PathRules { bounces: settings.rays.bounces, sky_distance: UNLIMITED, open_distance, smooths_caustics: 1 };
+        let matte = if effects.gi {
+            Some(bouncing)
+        } else {
+            // One bounce is the light of the environment and of emissive triangles.
+            let sky_distance = if effects.ao { open_distance } else { 0.0 };
+            ((effects.ao && ambient) || (effects.shadows && has_emitters)).then_some(PathRules {
+                bounces: 1,
+                sky_distance,
+                ..bouncing
+            })
+        };
+        // Without indirect light, what a mirror shows is still lit directly.
+        let glossy = effects
+            .reflections
+            .then_some(PathRules { bounces: if effects.gi { bouncing.bounces } else { 2 }, ..bouncing });
+        let reference = PathRules { bounces: settings.reference.bounces, smooths_caustics: 0, ..bouncing };
+        Ok(Self {
+            compute_raster: can_compute && settings.visibility.rasterizer != Rasterizer::Hardware,
+            occlusion_culling: settings.visibility.occlusion_culling,
+            light_culling: settings.lights.culling == LightCulling::Tiled,
+            backend,
+            shadows: traces && effects.shadows && has_lights,
+            matte: matte.filter(|_| traces),
+            glossy: glossy.filter(|_| traces),
+            adaptive: settings.rays.adaptive,
+            reference: (is_reference && settings.show == Show::Color).then_some(reference),
+            ambient,
+            anti_aliased: settings.aa != AntiAliasing::None,
+            counts: false,
+            starts_afresh: false,
+        })
+    }
+
+    /// The same frame with no rays, which is enough to find the textures that the camera sees.
+    pub fn without_rays(self) -> Self {
+        Self { shadows: false, matte: None, glossy: None, reference: None, ..self }
+    }
+
+    pub fn follows_paths(&self) -> bool {
+        self.matte.or(self.glossy).or(self.reference).is_some()
+    }
+
+    pub fn traces_rays(&self) -> bool {
+        self.shadows || self.follows_paths()
+    }
+}

@@ -1,0 +1,118 @@
+//! Ray-traced shadows, reflections and indirect light, and the reference path tracer.
+//!
+//! Each effect is one shader over `trace.wgsl`, which runs in a ray pipeline or through inline queries.
+
+mod light_tree;
+mod structures;
+
+use bytemuck::{Pod, Zeroable};
+use kawara_gpu::Gpu;
+use kawara_scene::Scene;
+
+use crate::Error;
+use crate::denoise::{Denoiser, Signal};
+use crate::graph::Graph;
+use crate::material::RADIANCE;
+use crate::plan::Plan;
+use crate::settings::RayBackend;
+use crate::view::View;
+use crate::world::World;
+use light_tree::LightTrees;
+use structures::Structures;
+
+const PIPELINE_FEATURES: wgpu::Features =
+    wgpu::Features::EXPERIMENTAL_RAY_TRACING_PIPELINES.union(wgpu::Features::PRIMITIVE_INDEX);
+const INLINE_FEATURES: wgpu::Features = wgpu::Features::EXPERIMENTAL_RAY_QUERY;
+
+/// `PathRules` in `path.wgsl`.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct PathRules {
+    pub bounces: u32,
+    pub sky_distance: f32,
+    pub open_distance: f32,
+    pub smooths_caustics: u32,
+}
+
+pub fn is_supported(gpu: &Gpu) -> bool {
+    choose_backend(gpu, RayBackend::Auto).is_ok_and(|backend| backend != RayBackend::Off)
+}
+
+/// Never `Auto`.
+pub fn choose_backend(gpu: &Gpu, wanted: RayBackend) -> Result<RayBackend, Error> {
+    let has = |features| gpu.device.features().contains(features);
+    match wanted {
+        RayBackend::Auto | RayBackend::Inline if has(INLINE_FEATURES) => Ok(RayBackend::Inline),
+        RayBackend::Auto | RayBackend::Pipeline if has(PIPELINE_FEATURES) => Ok(RayBackend::Pipeline),
+        RayBackend::Auto | RayBackend::Off => Ok(RayBackend::Off),
+        RayBackend::Inline => Err(Error::Unsupported("ray queries, which `rays.backend=inline` needs".into())),
+        RayBackend::Pipeline => Err(Error::Unsupported("ray pipelines, which `rays.backend=pipeline` needs".into())),
+    }
+}
+
+/// The scene as rays see it. It exists only while some effect traces them.
+pub struct RayScene {
+    structures: Structures,
+    light_trees: Option<LightTrees>,
+}
+
+impl RayScene {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self { structures: Structures::new(gpu), light_trees: None }
+    }
+
+    pub fn structure(&self) -> &wgpu::Tlas {
+        self.structures.top()
+    }
+
+    pub fn update(
+        &mut self,
+        graph: &mut Graph,
+        encoder: &mut wgpu::CommandEncoder,
+        scene: &Scene,
+        world: &World,
+        plan: &Plan,
+    ) -> Result<(), Error> {
+        let backend =
+            if plan.backend == RayBackend::Pipeline { "#import rays/pipeline" } else { "#import rays/inline" };
+        graph.generate("generated/ray_backend", backend);
+        // A refitted tree depends on where the lights have been, and a fresh start must not.
+        if !plan.follows_paths() || (plan.starts_afresh && (world.changes.lights || world.changes.emitters)) {
+            self.light_trees = None;
+        }
+        if plan.follows_paths() {
+            self.light_trees.get_or_insert_with(LightTrees::new).declare(graph, scene, world)?;
+        }
+        self.structures.update(graph, encoder, scene, world)
+    }
+}
+
+/// Leaves `shadows_filtered`, `matte_filtered` and `glossy_filtered`, for those that the plan has.
+pub fn trace_effects(graph: &mut Graph, view: &View, plan: &Plan, denoiser: &Denoiser) {
+    if plan.shadows || plan.matte.is_some() || plan.glossy.is_some() {
+        denoiser.prepare(graph, view);
+    }
+    if plan.shadows {
+        denoiser.estimate(graph, view, Signal::Shadows, plan, "rays/shadows", |rays| rays);
+    }
+    for (signal, rules) in [(Signal::Matte, plan.matte), (Signal::Glossy, plan.glossy)] {
+        if let Some(rules) = rules {
+            denoiser.estimate(graph, view, signal, plan, "rays/indirect", |rays| rays.uniform("rules", &rules));
+        }
+    }
+}
+
+/// Adds a sample to the reference picture, and gives that.
+pub fn trace_reference(
+    graph: &mut Graph,
+    view: &View,
+    plan: &Plan,
+    rules: &PathRules,
+    samples_before: u32,
+) -> wgpu::TextureView {
+    graph.pass("reference");
+    let picture = graph.resources.texture("reference", RADIANCE, view.capacity);
+    let rays = graph.rays("rays/reference").constant("COUNTS", plan.counts).constant("ANTI_ALIASED", plan.anti_aliased);
+    rays.uniform("rules", rules).uniform("samples_before", &samples_before).items(view.pixel_items());
+    picture
+}

@@ -1,0 +1,54 @@
+// Estimates the fraction of direct light that arrives: one ray for the sun, and one for all other lights however
+// many there are. Heitz et al. 2018, "Combining Analytic Direct Illumination and Stochastic Shadows".
+
+#import denoise/sampling
+#import material/brdf
+#import material/gbuffer
+#import rays/trace
+#import world/lights
+
+var direct_light: texture_2d<f32>;
+
+// The picked light's colour relative to that of the sum. Its mean over all picks is white.
+fn relative_color(pixel: vec2u, incoming: Incoming, sum: vec3f) -> vec3f {
+    let own = incoming.illuminance * reflected(brdf_of(load_plain_surface(pixel), toward_camera(pixel)), incoming.direction);
+    return select(vec3(1.0), own / luminance(own) * (luminance(sum) / sum), sum > vec3(TINY) & vec3(luminance(own) > TINY));
+}
+
+fn ray_main(item: u32) {
+    var turn: Turn;
+    if !take_turn(item, &turn) {
+        return;
+    }
+    let pixel = turn.pixel;
+    let point = visible_point(pixel);
+    let departure = departure_from(point);
+    let cone = Cone(pixel, pixel_size(dot(point.position, view.forward)), 0.0);
+    var random = random_for(pixel, turn.index, PURPOSE_SHADOWS);
+    let u = random_pair(&random);
+    var direct = vec4(-1.0);
+    if light_set.count > 0u {
+        direct = textureLoad(direct_light, pixel, 0);
+    }
+
+    // Where there is no light to block, all of it arrives. One loop, so that tracing is compiled once.
+    var arriving = vec4(1.0);
+    let has_sun = largest(light_set.sun.intensity) > 0.0;
+    let facing_sun = max(-dot(light_set.sun.direction, point.face_normal), -dot(light_set.sun.direction, load_plain_surface(pixel).normal));
+    for (var step = u32(!has_sun || facing_sun <= 0.0); step <= u32(direct.a >= 0.0); step++) {
+        var light = light_set.sun;
+        if step == 1u {
+            light = lights[u32(direct.a)];
+        }
+        let incoming = incoming_light(light, point.position);
+        let passing = transmittance_to(departure, toward_disc(incoming.direction, light.angular_radius, u), incoming.distance, cone);
+        if step == 0u {
+            arriving.a = luminance(passing);
+        } else {
+            // With history as a control variate, colour adds no noise where all or none of the light arrives.
+            let expected = select(passing, saturate(turn.history.rgb), turn.has_history);
+            arriving = vec4(expected + (passing - expected) * relative_color(pixel, incoming, direct.rgb), arriving.a);
+        }
+    }
+    store_sample(pixel, arriving);
+}

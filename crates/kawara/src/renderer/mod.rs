@@ -1,0 +1,247 @@
+//! The renderer that programs hold.
+
+mod edit;
+mod frame;
+mod still;
+
+use kawara_gpu::Gpu;
+use kawara_scene::{Camera, Scene};
+use kawara_stream::Streamer;
+
+use crate::denoise::Denoiser;
+use crate::graph::{Graph, Resource, STREAM_GROUP};
+use crate::plan::Plan;
+use crate::rays::RayScene;
+use crate::settings::{RayBackend, Settings, TextureSettings};
+use crate::statistics::{self, LightStatistics, RayStatistics, Statistics};
+use crate::view::View;
+use crate::world::{Materials, World};
+use crate::{Error, Picture, material, visibility};
+
+/// How far some long work has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The work.
+    pub task: Task,
+    /// How much of `total` is done.
+    pub done: u64,
+    /// All of it, in units of the task's own.
+    pub total: u64,
+}
+
+/// The work that takes long enough to report on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Task {
+    /// Compressing textures into tiles, in texels.
+    Baking,
+    /// Rendering a still picture, in frames or samples.
+    Accumulating,
+}
+
+/// The textures that a frame leaves. The next frame may write to the same ones.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Frame {
+    /// `Rgba8Unorm` that holds sRGB-encoded values: exposed and tone mapped.
+    pub picture: wgpu::TextureView,
+    /// `Rgba32Float`: linear radiance in cd/m², multiplied by its alpha.
+    pub color: wgpu::TextureView,
+    /// Width and height.
+    pub size: [u32; 2],
+}
+
+/// Draws one scene on one device.
+pub struct Renderer {
+    scene: Scene,
+    settings: Settings,
+    progress: Box<dyn Fn(Progress) + Send + Sync>,
+    graph: Graph,
+    world: World,
+    streamer: Streamer,
+    ray_scene: Option<RayScene>,
+    denoiser: Denoiser,
+    /// `None` when there is no history.
+    last_view: Option<View>,
+    /// How many frames in a row before this one showed the same.
+    still_frames: u32,
+    frame: Option<Frame>,
+    counted: Option<[f64; 3]>,
+}
+
+impl Renderer {
+    /// Uploads a scene, and bakes those of its textures that aren't in the cache.
+    pub fn new(gpu: &Gpu, scene: Scene, settings: Settings) -> Result<Self, Error> {
+        Self::with_progress(gpu, scene, settings, |_| ())
+    }
+
+    /// [`new`](Self::new), with a function that hears of long work now and later, from any thread.
+    pub fn with_progress(
+        gpu: &Gpu,
+        scene: Scene,
+        settings: Settings,
+        progress: impl Fn(Progress) + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        settings.validate()?;
+        scene.validate()?;
+        if !gpu.device.features().contains(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
+            return Err(Error::Unsupported("reading and writing one floating-point texture in a shader".into()));
+        }
+        let world = World::new(gpu, &scene, Materials::new(&scene), &settings.environment)?;
+        Plan::new(gpu, &settings, &world)?;
+        let mut graph = Graph::new(gpu);
+        let streamer = open_streamer(&mut graph, &world.materials, &settings.textures, &progress)?;
+        gpu.check()?;
+        Ok(Self {
+            scene,
+            settings,
+            progress: Box::new(progress),
+            graph,
+            world,
+            streamer,
+            ray_scene: None,
+            denoiser: Denoiser::default(),
+            last_view: None,
+            still_frames: 0,
+            frame: None,
+            counted: None,
+        })
+    }
+
+    /// The scene as it is now.
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    /// The settings as they are now.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Changes the settings and drops history. After an error the old ones still hold.
+    pub fn set_settings(&mut self, settings: Settings) -> Result<(), Error> {
+        settings.validate()?;
+        let plan = Plan::new(&self.graph.gpu, &settings, &self.world)?;
+        if settings.textures != self.settings.textures {
+            self.streamer = open_streamer(&mut self.graph, &self.world.materials, &settings.textures, &self.progress)?;
+        }
+        if settings.environment != self.settings.environment {
+            self.world.set_environment_settings(&self.scene, &settings.environment);
+        }
+        if !plan.traces_rays() {
+            self.ray_scene = None;
+        }
+        self.settings = settings;
+        self.cut();
+        Ok(())
+    }
+
+    /// Drops all history, for when the next frame has nothing to do with the last.
+    pub fn cut(&mut self) {
+        self.last_view = None;
+    }
+
+    /// Submits one real-time frame, or one more sample of the reference, and returns without waiting for it.
+    pub fn render(&mut self, camera: &Camera, size: [u32; 2]) -> Result<&Frame, Error> {
+        self.submit_frame(camera, size, self.plan()?, false)
+    }
+
+    /// Whether every texture tile that the view needs has arrived.
+    pub fn textures_are_settled(&self) -> bool {
+        self.streamer.is_settled()
+    }
+
+    /// Waits for the last frame, and reads it as the screen would show it.
+    pub fn picture(&self) -> Result<Picture<u8>, Error> {
+        let frame = self.last_frame()?;
+        Picture::read(&self.graph.gpu, frame.picture.texture(), frame.size)
+    }
+
+    /// Waits for the last frame, and reads its linear radiance.
+    pub fn radiance(&self) -> Result<Picture<f32>, Error> {
+        let frame = self.last_frame()?;
+        Picture::read(&self.graph.gpu, frame.color.texture(), frame.size)
+    }
+
+    /// Waits for the last frame, and gives the factor that it was exposed with.
+    pub fn exposure(&self) -> Result<f32, Error> {
+        Ok(bytemuck::pod_read_unaligned(&self.read_buffer("exposure")?[..4]))
+    }
+
+    /// Renders one more, slower frame that counts its lights and rays for [`statistics`](Self::statistics).
+    pub fn count_work(&mut self, camera: &Camera, size: [u32; 2]) -> Result<(), Error> {
+        let counters = self.graph.resources.buffer("counters", statistics::COUNTER_BYTES);
+        self.graph.gpu.upload(&counters, 0, &[0; statistics::COUNTER_BYTES as usize]);
+        self.submit_frame(camera, size, Plan { counts: true, ..self.plan()? }, false)?;
+        let shaded_size = self.last_view.as_ref().map_or(size, |view| view.size);
+        self.counted = Some(statistics::counter_means(&self.read_buffer("counters")?, shaded_size));
+        Ok(())
+    }
+
+    /// The latest figures. It doesn't wait for the GPU.
+    pub fn statistics(&mut self) -> Statistics {
+        let counted = |counter: usize| self.counted.map(|means| means[counter]);
+        Statistics {
+            adapter: self.graph.gpu.adapter.get_info().name,
+            gbuffer_bytes_per_pixel: material::gbuffer_bytes_per_pixel(),
+            visibility_bytes_per_pixel: visibility::BYTES_PER_PIXEL as u32,
+            motion_bytes_per_pixel: material::motion_bytes_per_pixel(),
+            triangles: self.world.instances.triangle_count(),
+            lights: LightStatistics {
+                count: self.scene.lights.len(),
+                evaluated_per_pixel: counted(0),
+                contributing_per_pixel: counted(1),
+            },
+            rays: RayStatistics {
+                backend: self.plan().map_or(RayBackend::Off, |plan| plan.backend),
+                per_pixel: counted(2),
+            },
+            textures: self.streamer.statistics(),
+            passes: self.graph.timer.latest().iter().map(|pass| (pass.name, pass.milliseconds)).collect(),
+        }
+    }
+
+    fn plan(&self) -> Result<Plan, Error> {
+        Plan::new(&self.graph.gpu, &self.settings, &self.world)
+    }
+
+    fn last_frame(&self) -> Result<&Frame, Error> {
+        self.frame.as_ref().ok_or_else(no_frame)
+    }
+
+    fn read_buffer(&self, name: &str) -> Result<Vec<u8>, Error> {
+        let Some(Resource::Buffer(buffer)) = self.graph.resources.get(name) else { return Err(no_frame()) };
+        Ok(self.graph.gpu.read_buffer(buffer)?)
+    }
+}
+
+fn no_frame() -> Error {
+    Error::Argument("nothing has been rendered yet".into())
+}
+
+fn report_baking(progress: &(impl Fn(Progress) + Sync)) -> impl Fn(kawara_stream::Progress) + Sync {
+    |kawara_stream::Progress { done, total }| progress(Progress { task: Task::Baking, done, total })
+}
+
+fn open_streamer(
+    graph: &mut Graph,
+    materials: &Materials,
+    settings: &TextureSettings,
+    progress: &(impl Fn(Progress) + Sync),
+) -> Result<Streamer, Error> {
+    let streamer = Streamer::new(&graph.gpu, settings, &materials.textures, &report_baking(progress))?;
+    graph.generate("generated/stream", &streamer.shader_source(STREAM_GROUP));
+    // The layout of its bind group may differ even where the text doesn't.
+    graph.forget_kernels("generated/stream");
+    Ok(streamer)
+}
+
+/// Bakes those of a scene's textures that aren't in the cache, so that a renderer starts at once. Needs no GPU.
+pub fn bake(
+    scene: &Scene,
+    settings: &TextureSettings,
+    progress: impl Fn(Progress) + Sync,
+) -> Result<kawara_stream::Baked, Error> {
+    scene.validate()?;
+    Ok(kawara_stream::bake(&Materials::new(scene).textures, settings, &report_baking(&progress))?)
+}

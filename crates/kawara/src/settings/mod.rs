@@ -1,0 +1,319 @@
+//! Every setting. One type serves the library, the TOML file and `--set`.
+
+mod auto;
+mod text;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+pub use auto::Auto;
+pub use kawara_gpu::MemoryOverrides as MemorySettings;
+pub use kawara_stream::Options as TextureSettings;
+
+/// How a scene is drawn. A value that the adapter can't honour is an error; only `auto` falls back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Real time, or the reference path tracer.
+    pub mode: Mode,
+    /// What the picture shows.
+    pub show: Show,
+    /// How edges are smoothed.
+    pub aa: AntiAliasing,
+    /// The factor from cd/m² to the tone map's input.
+    pub exposure: Auto<f32>,
+    /// The curve from exposed light to the screen.
+    pub tonemap: ToneMap,
+    /// Leaves the background out, and makes alpha the coverage.
+    pub transparent: bool,
+    /// How many real-time frames a still picture accumulates. `auto` is 64, or 16 on a software adapter.
+    pub still_frames: Auto<u32>,
+    /// Which effects are on.
+    pub effects: Effects,
+    /// How rays are traced.
+    pub rays: RaySettings,
+    /// The reference path tracer.
+    pub reference: ReferenceSettings,
+    /// Punctual lights.
+    pub lights: LightSettings,
+    /// Image-based light.
+    pub environment: EnvironmentSettings,
+    /// Culling and rasterising.
+    pub visibility: VisibilitySettings,
+    /// Baking and streaming.
+    pub textures: TextureSettings,
+    /// Changes to the memory policy, which apply when the adapter is opened.
+    pub memory: MemorySettings,
+    /// The size of the generated scenes.
+    pub demo: DemoSettings,
+}
+
+/// The two renderers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Rasterised, with denoised ray effects.
+    #[default]
+    Realtime,
+    /// Path traced, with no denoiser.
+    Reference,
+}
+
+/// What the picture shows. An EXR file holds the values themselves, and a PNG file colours for them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Show {
+    /// The lit scene.
+    #[default]
+    Color,
+    /// Base colour.
+    Albedo,
+    /// The shading normal, in world axes.
+    Normal,
+    /// Metres along the camera's axis.
+    Depth,
+    /// Perceptual roughness.
+    Roughness,
+    /// How metallic each surface is.
+    Metallic,
+    /// The materials' occlusion maps.
+    Occlusion,
+    /// Pixels to where each point was in the last frame.
+    Motion,
+    /// A colour for each cluster of triangles.
+    Clusters,
+    /// How many lights each pixel evaluates.
+    Lights,
+    /// The mip that each surface's first texture is drawn from.
+    Mips,
+    /// The pool of texture tiles.
+    Pool,
+    /// The fraction of direct light that arrives.
+    Shadows,
+    /// The light that matte surfaces gather.
+    Indirect,
+    /// The light that glossy surfaces mirror.
+    Reflections,
+    /// `shadows` before the spatial filter.
+    NoisyShadows,
+    /// `indirect` before the spatial filter.
+    NoisyIndirect,
+    /// `reflections` before the spatial filter.
+    NoisyReflections,
+}
+
+impl Show {
+    /// Whether it depends on ray effects.
+    pub(crate) fn needs_light(self) -> bool {
+        self == Self::Color || self as u32 >= Self::Shadows as u32
+    }
+}
+
+/// How edges are smoothed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AntiAliasing {
+    /// Over time.
+    #[default]
+    Taa,
+    /// Not at all: each pixel shows its centre.
+    None,
+}
+
+/// The curve from exposed light to the screen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToneMap {
+    /// Khronos PBR Neutral, which keeps base colours true.
+    #[default]
+    Neutral,
+    /// A fit of ACES, with more contrast.
+    Aces,
+    /// AgX, in which bright colours fade gently to white.
+    Agx,
+}
+
+/// Which effects are on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Effects {
+    /// Shadows from every light, and the light of emissive triangles.
+    pub shadows: bool,
+    /// Nearby surfaces block the environment's light. Indirect light includes this.
+    pub ao: bool,
+    /// How near counts as nearby, in metres. `auto` is an eighth of the scene's radius.
+    pub ao_distance: Auto<f32>,
+    /// Glossy surfaces mirror the scene, not only the environment.
+    pub reflections: bool,
+    /// Diffuse indirect light.
+    pub gi: bool,
+}
+
+impl Effects {
+    /// No effect at all.
+    pub const NONE: Self = Self { shadows: false, ao: false, ao_distance: Auto::Auto, reflections: false, gi: false };
+}
+
+impl Default for Effects {
+    fn default() -> Self {
+        Self { shadows: true, ao: true, reflections: true, gi: true, ..Self::NONE }
+    }
+}
+
+/// How rays are traced.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RaySettings {
+    /// The API that rays go through.
+    pub backend: RayBackend,
+    /// The most bounces of indirect light. Dim paths end early, so more cost little except in white rooms.
+    pub bounces: u32,
+    /// Pixels with a stable history skip frames. Off is less noisy in motion, and traces about three times the rays.
+    pub adaptive: bool,
+}
+
+impl Default for RaySettings {
+    fn default() -> Self {
+        Self { backend: RayBackend::Auto, bounces: 8, adaptive: true }
+    }
+}
+
+/// The API that rays go through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RayBackend {
+    /// Inline queries if the adapter has them, else a pipeline, else none.
+    #[default]
+    Auto,
+    /// A ray-tracing pipeline. Vulkan only.
+    Pipeline,
+    /// Ray queries in compute shaders.
+    Inline,
+    /// No rays.
+    Off,
+}
+
+/// The reference path tracer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReferenceSettings {
+    /// Paths for each pixel of a still picture.
+    pub samples: u32,
+    /// The most reflections in a path; 1 is direct light only.
+    pub bounces: u32,
+}
+
+impl Default for ReferenceSettings {
+    fn default() -> Self {
+        Self { samples: 256, bounces: 8 }
+    }
+}
+
+/// Punctual lights.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LightSettings {
+    /// Which lights a pixel evaluates.
+    pub culling: LightCulling,
+}
+
+/// Which lights a pixel evaluates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LightCulling {
+    /// Those that reach its tile.
+    #[default]
+    Tiled,
+    /// All of them, which is slow and serves as a check.
+    None,
+}
+
+/// Image-based light.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EnvironmentSettings {
+    /// Multiplies its radiance.
+    pub intensity: f32,
+    /// Turns it about +Y, in degrees, anticlockwise from above.
+    pub rotation: f32,
+}
+
+impl Default for EnvironmentSettings {
+    fn default() -> Self {
+        Self { intensity: 1.0, rotation: 0.0 }
+    }
+}
+
+/// Culling and rasterising.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct VisibilitySettings {
+    /// What turns triangles into pixels.
+    pub rasterizer: Rasterizer,
+    /// Skips clusters that others hide. It never changes the picture, and costs a little where nothing is hidden.
+    pub occlusion_culling: bool,
+}
+
+impl Default for VisibilitySettings {
+    fn default() -> Self {
+        Self { rasterizer: Rasterizer::Auto, occlusion_culling: true }
+    }
+}
+
+/// What turns triangles into pixels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rasterizer {
+    /// Compute if the adapter has 64-bit atomics, else hardware.
+    #[default]
+    Auto,
+    /// Compute shaders.
+    Compute,
+    /// Indirect draws.
+    Hardware,
+}
+
+/// The size of the generated scenes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DemoSettings {
+    /// The number of lights in `demo:lights`.
+    pub lights: u32,
+    /// Where those lights fall.
+    pub seed: u32,
+    /// The number of textures in `demo:terrain`.
+    pub terrain_textures: u32,
+    /// Their side in texels. The defaults take 26 GB of disk.
+    pub terrain_size: u32,
+}
+
+impl Default for DemoSettings {
+    fn default() -> Self {
+        Self { lights: 4096, seed: 1, terrain_textures: 72, terrain_size: 16384 }
+    }
+}
+
+impl Settings {
+    /// Fails if a number is out of its range.
+    pub fn validate(&self) -> Result<(), Error> {
+        let ranges: [(&str, f64, f64, f64); _] = [
+            ("exposure", self.exposure.or(1.0).into(), 1e-12, 1e12),
+            ("still_frames", self.still_frames.or(1).into(), 1.0, 65536.0),
+            ("effects.ao_distance", self.effects.ao_distance.or(0.0).into(), 0.0, 1e12),
+            ("rays.bounces", self.rays.bounces.into(), 1.0, 256.0),
+            ("reference.samples", self.reference.samples.into(), 1.0, 16_777_216.0),
+            ("reference.bounces", self.reference.bounces.into(), 1.0, 256.0),
+            ("environment.intensity", self.environment.intensity.into(), 0.0, 1e12),
+            ("environment.rotation", self.environment.rotation.into(), -1e6, 1e6),
+            ("demo.lights", self.demo.lights.into(), 0.0, 1_048_576.0),
+            ("demo.terrain_textures", self.demo.terrain_textures.into(), 1.0, 1024.0),
+            ("demo.terrain_size", self.demo.terrain_size.into(), 16.0, 32768.0),
+        ];
+        match ranges.into_iter().find(|&(_, value, lowest, highest)| !(lowest..=highest).contains(&value)) {
+            Some((key, value, lowest, highest)) => {
+                Err(Error::Setting(format!("`{key}` is {}, but must be from {lowest} to {highest}", value as f32)))
+            }
+            None => Ok(()),
+        }
+    }
+}

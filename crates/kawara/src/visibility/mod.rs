@@ -1,0 +1,128 @@
+//! Finds the nearest triangle at each pixel: culls clusters, then rasterises their ids and depths.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::graph::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, Draw, Graph};
+use crate::plan::Plan;
+use crate::view::View;
+use crate::world::{World, flag};
+
+/// The features of the compute rasteriser, which writes depth and id in one atomic operation.
+pub const COMPUTE_FEATURES: wgpu::Features =
+    wgpu::Features::SHADER_INT64.union(wgpu::Features::SHADER_INT64_ATOMIC_MIN_MAX);
+pub const BYTES_PER_PIXEL: u64 = 8;
+
+/// The sizes of `Queue` and `Slice`, and where a queue's draw arguments start.
+const QUEUE_BYTES: u64 = 28;
+const SLICE_BYTES: u64 = 64;
+const DRAW_ARGUMENTS: u64 = 12;
+/// `PYRAMID_LEVELS` in `pyramid.wgsl`.
+const PYRAMID_LEVELS: u32 = 4;
+
+/// The `PHASE_` constants of `cull.wgsl`.
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    All,
+    WereVisible,
+    NewlyVisible,
+}
+
+/// `Culling` in `cull.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Culling {
+    cluster_count: u32,
+    phase: u32,
+    surface: u32,
+    lists_backs: u32,
+}
+
+/// Leaves `visibility`.
+pub fn draw(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
+    let clusters = u64::from(world.instances.cluster_count());
+    let visibility = graph.resources.buffer("visibility", BYTES_PER_PIXEL * view.pixel_capacity());
+    graph.resources.buffer("clusters_were_visible", 4 * clusters);
+    graph.resources.buffer("visible_clusters", if plan.compute_raster { 4 } else { 8 } * clusters);
+    graph.resources.buffer(
+        "depth_pyramid",
+        4 * (0..PYRAMID_LEVELS).map(|level| cells(view.capacity, level)).map(|[x, y]| u64::from(x * y)).sum::<u64>(),
+    );
+
+    graph.pass("visibility");
+    graph.clear(&visibility);
+    let phases: &[Phase] =
+        if plan.occlusion_culling { &[Phase::WereVisible, Phase::NewlyVisible] } else { &[Phase::All] };
+    for &phase in phases {
+        if phase == Phase::NewlyVisible {
+            graph.pass("cull");
+            for level in 0..PYRAMID_LEVELS {
+                graph
+                    .compute("visibility/pyramid", "reduce")
+                    .uniform("pyramid_level", &level)
+                    .pixels(cells(view.size, level));
+            }
+        }
+        for surface in
+            [0, flag::MASKED].into_iter().filter(|surface| world.instances.flags_in_use & surface == *surface)
+        {
+            graph.pass("cull");
+            let queue = cull(graph, world, phase, surface, !plan.compute_raster);
+            graph.pass("visibility");
+            if plan.compute_raster {
+                rasterize(graph, view, &queue, "visibility/opaque", surface == flag::MASKED);
+            } else {
+                draw_with_hardware(graph, view, queue, surface == flag::MASKED, phase == phases[0] && surface == 0);
+            }
+        }
+        if !plan.compute_raster {
+            graph.compute("visibility/hardware", "gather").constant("MASKED", false).pixels(view.size);
+        }
+    }
+}
+
+/// The size of a level of the depth pyramid.
+fn cells(size: [u32; 2], level: u32) -> [u32; 2] {
+    size.map(|pixels| pixels.div_ceil(4 << (2 * level)))
+}
+
+/// Fills `visible_clusters`, and gives the queue that counts them.
+fn cull(graph: &mut Graph, world: &World, phase: Phase, surface: u32, lists_backs: bool) -> wgpu::Buffer {
+    let queue = graph.resources.buffer("cluster_queue", QUEUE_BYTES);
+    graph.clear(&queue);
+    let cluster_count = world.instances.cluster_count();
+    let culling = Culling { cluster_count, phase: phase as u32, surface, lists_backs: lists_backs.into() };
+    graph
+        .compute("visibility/cull", "cull")
+        .uniform("culling", &culling)
+        .bind("queue_out", &queue)
+        .items(cluster_count);
+    queue
+}
+
+/// Draws the listed clusters with a shader that imports `rasterize.wgsl`.
+fn rasterize(graph: &mut Graph, view: &View, clusters: &wgpu::Buffer, shader: &'static str, masked: bool) {
+    // A slice's box has more than 64 pixels, so this is room for boxes that cover the view at least eight times.
+    graph.resources.buffer("slices", SLICE_BYTES * (view.pixel_capacity() / 8).clamp(1 << 14, 1 << 20));
+    let slices = graph.resources.buffer("slice_queue", QUEUE_BYTES);
+    graph.clear(&slices);
+    graph
+        .compute(shader, "draw_clusters")
+        .constant("MASKED", masked)
+        .bind("queue", clusters)
+        .bind("queue_out", &slices)
+        .indirect(clusters, 0);
+    graph.compute(shader, "draw_slices").constant("MASKED", masked).bind("queue", &slices).indirect(&slices, 0);
+}
+
+fn draw_with_hardware(graph: &mut Graph, view: &View, arguments: wgpu::Buffer, masked: bool, clear: bool) {
+    let mut target =
+        |name, format| graph.resources.texture_for(name, format, view.size, wgpu::TextureUsages::RENDER_ATTACHMENT);
+    let (ids, depth) = (target("drawn_ids", DRAW_COLOR_FORMAT), target("drawn_depth", DRAW_DEPTH_FORMAT));
+    graph.raster("visibility/hardware").constant("MASKED", masked).draw(Draw {
+        ids,
+        depth,
+        clear,
+        arguments,
+        offset: DRAW_ARGUMENTS,
+    });
+}

@@ -1,0 +1,134 @@
+// Instances and their meshes.
+//
+// Every instance's clusters are numbered through the whole scene. A triangle's id is its cluster's number times
+// CLUSTER_TRIANGLES plus its place in the cluster, so 32 bits cover four billion instanced triangles.
+
+#import view
+#import generated/geometry
+
+const CLUSTER_TRIANGLES = 64u;
+
+const INSTANCE_HIDDEN = 1u;
+const INSTANCE_MIRRORED = 2u;
+const INSTANCE_DOUBLE_SIDED = 4u;
+const INSTANCE_MASKED = 8u;
+const INSTANCE_TRANSPARENT = 16u;
+// Its transform keeps angles, so its clusters' normal cones hold.
+const INSTANCE_CONFORMAL = 32u;
+const INSTANCE_LINES = 64u;
+const INSTANCE_POINTS = 128u;
+// It is in the tree of emissive instances.
+const INSTANCE_EMITTER = 256u;
+
+// Word addresses; NONE for what the mesh lacks.
+struct MeshAddresses {
+    indices: u32,
+    clusters: u32,
+    positions: u32,
+    previous_positions: u32,
+    normals: u32,
+    tangents: u32,
+    first_uvs: u32,
+    second_uvs: u32,
+    colors: u32,
+    triangle_count: u32,
+}
+
+struct Instance {
+    // The rows of an affine transform.
+    transform: mat3x4f,
+    previous_transform: mat3x4f,
+    mesh: MeshAddresses,
+    material: u32,
+    flags: u32,
+    first_cluster: u32,
+    // The most that the transform stretches any length.
+    stretch: f32,
+}
+
+struct Cluster {
+    center: vec3f,
+    radius: f32,
+    axis: vec3f,
+    cone_sine: f32,
+}
+
+// One triangle of one instance.
+struct Primitive {
+    instance: u32,
+    triangle: u32,
+}
+
+var<storage> instances: array<Instance>;
+var<storage> cluster_instances: array<u32>;
+
+fn primitive_of(id: u32) -> Primitive {
+    let instance = cluster_instances[id / CLUSTER_TRIANGLES];
+    return Primitive(instance, id - instances[instance].first_cluster * CLUSTER_TRIANGLES);
+}
+
+fn has_flag(instance: Instance, flags: u32) -> bool {
+    return (instance.flags & flags) != 0u;
+}
+
+fn load_pair(address: u32) -> vec2u {
+    return vec2(geometry_word(address), geometry_word(address + 1u));
+}
+
+fn load_triple(address: u32) -> vec3u {
+    return vec3(load_pair(address), geometry_word(address + 2u));
+}
+
+fn load_vector(address: u32) -> vec3f {
+    return bitcast<vec3f>(load_triple(address));
+}
+
+fn unpack_direction(word: u32) -> vec3f {
+    return octahedral_decode(unpack2x16snorm(word));
+}
+
+fn load_cluster(instance: Instance, cluster: u32) -> Cluster {
+    let address = instance.mesh.clusters + 8u * (cluster - instance.first_cluster);
+    let radius = bitcast<f32>(geometry_word(address + 3u));
+    return Cluster(load_vector(address), radius, load_vector(address + 4u), bitcast<f32>(geometry_word(address + 7u)));
+}
+
+// The triangle's vertices, anticlockwise from its front as it appears in the world.
+fn triangle_vertices(instance: Instance, triangle: u32) -> vec3u {
+    let vertices = load_triple(instance.mesh.indices + 3u * triangle);
+    return select(vertices, vertices.xzy, has_flag(instance, INSTANCE_MIRRORED));
+}
+
+// The three positions as columns, in the mesh's space.
+fn load_positions(address: u32, vertices: vec3u) -> mat3x3f {
+    let at = address + 3u * vertices;
+    return mat3x3(load_vector(at.x), load_vector(at.y), load_vector(at.z));
+}
+
+fn linear_part(transform: mat3x4f) -> mat3x3f {
+    return transpose(mat3x3(transform[0].xyz, transform[1].xyz, transform[2].xyz));
+}
+
+fn translation(transform: mat3x4f) -> vec3f {
+    return vec3(transform[0].w, transform[1].w, transform[2].w);
+}
+
+// The eye is taken from the translation first, which leaves small numbers for what is close.
+fn place_point(transform: mat3x4f, eye: vec3f, point: vec3f) -> vec3f {
+    return linear_part(transform) * point + (translation(transform) - eye);
+}
+
+fn place_corners(instance: Instance, corners: mat3x3f) -> mat3x3f {
+    return mat3x3(
+        place_point(instance.transform, view.eye, corners[0]),
+        place_point(instance.transform, view.eye, corners[1]),
+        place_point(instance.transform, view.eye, corners[2]),
+    );
+}
+
+// The inverse transpose but for a positive factor.
+fn normal_matrix(instance: Instance) -> mat3x3f {
+    let m = linear_part(instance.transform) * (1.0 / instance.stretch);
+    let cofactors = mat3x3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
+    return cofactors * select(1.0, -1.0, has_flag(instance, INSTANCE_MIRRORED));
+}

@@ -1,0 +1,153 @@
+//! Punctual lights on the GPU.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Vec3, Vec4};
+use kawara_scene::{Light, LightKind};
+
+use super::Placement;
+use super::array::GpuArray;
+use crate::Error;
+use crate::color::luminance;
+use crate::graph::Graph;
+
+/// `HUGE` in `common/math.wgsl`: the reach of a light with no range.
+pub const UNLIMITED: f32 = 1e18;
+
+/// The `LIGHT_` constants of `world/lights.wgsl`.
+const POINT: u32 = 0;
+const SPOT: u32 = 1;
+const DIRECTIONAL: u32 = 2;
+
+/// `Light` in `world/lights.wgsl`.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct LightRecord {
+    pub position: Vec3,
+    inverse_range_squared: f32,
+    pub intensity: Vec3,
+    kind: u32,
+    direction: Vec3,
+    outer_cosine: f32,
+    cone_scale: f32,
+    angular_radius: f32,
+    padding: [u32; 2],
+}
+
+/// `LightSet` in `world/lights.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct LightSet {
+    sun: LightRecord,
+    count: u32,
+    directional_count: u32,
+    padding: [u32; 2],
+}
+
+/// The brightest directional light is "the sun". It is kept out of the list and given shadow rays of its own,
+/// since it would otherwise draw every ray away from the lights that matter in its shade.
+pub struct Lights {
+    sun: Option<LightRecord>,
+    records: GpuArray<LightRecord>,
+    /// A sphere round all that each light reaches, kept apart so that culling reads nothing else.
+    spheres: GpuArray<Vec4>,
+}
+
+impl Lights {
+    pub fn new() -> Self {
+        Self { sun: None, records: GpuArray::new("lights"), spheres: GpuArray::new("light_spheres") }
+    }
+
+    /// All lights but the sun.
+    pub fn records(&self) -> &[LightRecord] {
+        self.records.items()
+    }
+
+    pub fn sun(&self) -> Option<&LightRecord> {
+        self.sun.as_ref()
+    }
+
+    /// How many of the records are directional. They come first.
+    pub fn directional_count(&self) -> u32 {
+        self.records().partition_point(|light| light.kind == DIRECTIONAL) as u32
+    }
+
+    /// Gives the change in intensity as a share of the whole, from 0 to 1.
+    pub fn replace<'a>(&mut self, lights: impl Iterator<Item = &'a Light> + Clone, placement: &Placement) -> f32 {
+        let is_directional = |light: &&Light| matches!(light.kind, LightKind::Directional { .. });
+        let mut directional: Vec<_> =
+            lights.clone().filter(is_directional).map(|light| record(light, placement)).collect();
+        directional.sort_by(|a, b| luminance(a.intensity).total_cmp(&luminance(b.intensity)));
+        let old_sun = std::mem::replace(&mut self.sun, directional.pop());
+        let mut records = directional;
+        records.extend(lights.filter(|light| !is_directional(light)).map(|light| record(light, placement)));
+        let change =
+            intensity_change(old_sun.as_slice(), self.sun.as_slice()).max(intensity_change(self.records(), &records));
+        self.spheres.replace(records.iter().map(sphere));
+        self.records.replace(records);
+        change
+    }
+
+    pub fn declare(&mut self, graph: &mut Graph) -> Result<(), Error> {
+        let dark = LightRecord { kind: DIRECTIONAL, direction: Vec3::NEG_Y, ..Zeroable::zeroed() };
+        let (count, directional_count) = (self.records.len(), self.directional_count());
+        graph.uniform(
+            "light_set",
+            &LightSet { sun: self.sun.unwrap_or(dark), count, directional_count, padding: [0; 2] },
+        );
+        self.records.declare(graph)?;
+        self.spheres.declare(graph)
+    }
+}
+
+fn intensity_change(old: &[LightRecord], new: &[LightRecord]) -> f32 {
+    let intensity =
+        |lights: &[LightRecord], index: usize| lights.get(index).map_or(Vec3::ZERO, |light| light.intensity);
+    let pairs = (0..old.len().max(new.len())).map(|index| (intensity(old, index), intensity(new, index)));
+    let (change, whole) = pairs.fold((Vec3::ZERO, Vec3::ZERO), |(change, whole), (old, new)| {
+        (change + (new - old).abs(), whole + new.max(old))
+    });
+    change.element_sum() / whole.element_sum().max(f32::MIN_POSITIVE)
+}
+
+fn record(light: &Light, placement: &Placement) -> LightRecord {
+    let plain = LightRecord { intensity: light.intensity, ..Zeroable::zeroed() };
+    let placed = |position, range: Option<f32>| LightRecord {
+        position: placement.stored(position),
+        inverse_range_squared: range.map_or(0.0, |range| range.powi(-2).min(f32::MAX)),
+        ..plain
+    };
+    match light.kind {
+        LightKind::Point { position, range } => LightRecord { kind: POINT, ..placed(position, range) },
+        LightKind::Spot { position, range, direction, inner_angle, outer_angle } => LightRecord {
+            kind: SPOT,
+            direction,
+            outer_cosine: outer_angle.cos(),
+            // The floor on the divisor is the one in KHR_lights_punctual.
+            cone_scale: (inner_angle.cos() - outer_angle.cos()).max(0.001).recip(),
+            ..placed(position, range)
+        },
+        LightKind::Directional { direction, angular_radius } => {
+            LightRecord { kind: DIRECTIONAL, direction, angular_radius, ..plain }
+        }
+    }
+}
+
+impl LightRecord {
+    pub fn range(&self) -> f32 {
+        self.inverse_range_squared.sqrt().recip().min(UNLIMITED)
+    }
+}
+
+fn sphere(light: &LightRecord) -> Vec4 {
+    let (range, cosine) = (light.range(), light.outer_cosine);
+    if light.kind != SPOT || range == UNLIMITED || cosine <= 0.0 {
+        return light.position.extend(range);
+    }
+    // A narrow cone's sphere passes through its apex and rim; a wide one's is centred in the rim.
+    let (ahead, radius) = if cosine > std::f32::consts::FRAC_1_SQRT_2 {
+        (range / (2.0 * cosine), range / (2.0 * cosine))
+    } else {
+        (range * cosine, range * (1.0 - cosine * cosine).sqrt())
+    };
+    (light.position + light.direction * ahead).extend(radius)
+}

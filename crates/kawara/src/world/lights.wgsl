@@ -1,0 +1,60 @@
+// The one light model: KHR_lights_punctual, in candela and lux.
+
+#import view
+
+const LIGHT_POINT = 0u;
+const LIGHT_SPOT = 1u;
+const LIGHT_DIRECTIONAL = 2u;
+
+struct Light {
+    position: vec3f,
+    // Zero for a light with no range.
+    inverse_range_squared: f32,
+    intensity: vec3f,
+    kind: u32,
+    direction: vec3f,
+    outer_cosine: f32,
+    cone_scale: f32,
+    angular_radius: f32,
+}
+
+struct LightSet {
+    // The brightest directional light, which is not in `lights`. Black if there is none.
+    sun: Light,
+    count: u32,
+    // The other directional lights come first in `lights`.
+    directional_count: u32,
+}
+
+var<storage> lights: array<Light>;
+var<uniform> light_set: LightSet;
+
+// What one light sends to one point, before shadows.
+struct Incoming {
+    // Towards the light.
+    direction: vec3f,
+    distance: f32,
+    // On a surface that faces it, in lux.
+    illuminance: vec3f,
+}
+
+// 1 at the light and 0 at its range.
+fn range_window(distance_squared: f32, inverse_range_squared: f32) -> f32 {
+    return saturate(1.0 - square(distance_squared * inverse_range_squared));
+}
+
+fn incoming_light(light: Light, position: vec3f) -> Incoming {
+    if light.kind == LIGHT_DIRECTIONAL {
+        return Incoming(-light.direction, HUGE, light.intensity);
+    }
+    let offset = light.position - (position + view.eye);
+    // A micrometre keeps a light that touches a surface finite.
+    let distance_squared = max(dot(offset, offset), 1e-12);
+    let inverse_distance = inverseSqrt(distance_squared);
+    let direction = offset * inverse_distance;
+    var falloff = range_window(distance_squared, light.inverse_range_squared) * square(inverse_distance);
+    if light.kind == LIGHT_SPOT {
+        falloff *= square(saturate((-dot(direction, light.direction) - light.outer_cosine) * light.cone_scale));
+    }
+    return Incoming(direction, distance_squared * inverse_distance, light.intensity * falloff);
+}

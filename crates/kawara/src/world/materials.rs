@@ -1,0 +1,218 @@
+//! Materials on the GPU, and the streamed textures that they use.
+
+use std::collections::HashMap;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Vec3, Vec4};
+use kawara_scene::{AlphaMode, ImageSource, Material, Region, Scene, Texture, TextureSlot, Wrap};
+use kawara_stream::{Source, TextureDescription, Usage};
+
+use super::array::GpuArray;
+use crate::Error;
+use crate::graph::Graph;
+
+/// The `MATERIAL_` constants of `material/material.wgsl`.
+const UNLIT: u32 = 1;
+const LAYERED: u32 = 2;
+const MASKED: u32 = 4;
+const BLENDED: u32 = 8;
+
+/// `Material` in `material/material.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct MaterialRecord {
+    base_color: Vec4,
+    emissive: Vec3,
+    alpha_cutoff: f32,
+    specular_color: Vec3,
+    specular: f32,
+    sheen_color: Vec3,
+    sheen_roughness: f32,
+    absorption: Vec3,
+    thickness: f32,
+    metallic: f32,
+    roughness: f32,
+    normal_scale: f32,
+    occlusion_strength: f32,
+    ior: f32,
+    transmission: f32,
+    clearcoat: f32,
+    clearcoat_roughness: f32,
+    clearcoat_normal_scale: f32,
+    anisotropy: f32,
+    anisotropy_rotation: f32,
+    iridescence: f32,
+    iridescence_thickness: [f32; 2],
+    iridescence_ior: f32,
+    flags: u32,
+    first_texture: u32,
+    texture_count: u32,
+    padding: [u32; 2],
+}
+
+/// `MaterialTexture` in `material/material.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct TextureRecord {
+    transform: [f32; 6],
+    texture: u32,
+    slot: u32,
+    uv_set: u32,
+    padding: u32,
+}
+
+pub struct Materials {
+    records: GpuArray<MaterialRecord>,
+    bindings: GpuArray<TextureRecord>,
+    /// What the streamer is to hold, by its ids. A scene's texture is here once for each way that it is used.
+    pub textures: Vec<TextureDescription>,
+    /// By the scene's texture and its use.
+    texture_ids: HashMap<(usize, UsageKey), u32>,
+    pub has_layers: bool,
+}
+
+/// A [`Usage`] that can be hashed: its kind, and its cutoff's bits or its channel.
+type UsageKey = (std::mem::Discriminant<Usage>, Option<u32>);
+
+impl Materials {
+    pub fn new(scene: &Scene) -> Self {
+        let mut materials = Self {
+            records: GpuArray::new("materials"),
+            bindings: GpuArray::new("material_textures"),
+            textures: Vec::new(),
+            texture_ids: HashMap::new(),
+            has_layers: false,
+        };
+        (0..scene.materials.len()).for_each(|index| materials.update(scene, index));
+        materials
+    }
+
+    /// Takes in a material that changed, or the next new one.
+    pub fn update(&mut self, scene: &Scene, index: usize) {
+        let material = &scene.materials[index];
+        if index == self.records.items().len() {
+            self.records.extend([MaterialRecord::zeroed()]);
+        }
+        let old = self.records.items()[index];
+        let mut first_texture = old.first_texture;
+        if material.textures.len() > old.texture_count as usize {
+            first_texture = self.bindings.len();
+            self.bindings.extend(material.textures.iter().map(|_| TextureRecord::zeroed()));
+        }
+        for (place, (&slot, binding)) in (first_texture as usize..).zip(&material.textures) {
+            *self.bindings.get_mut(place) = TextureRecord {
+                transform: binding.transform.to_cols_array(),
+                texture: self.texture_id(scene, binding.texture, usage(material, slot)),
+                slot: slot as u32,
+                uv_set: binding.uv_set as u32,
+                padding: 0,
+            };
+        }
+        *self.records.get_mut(index) = record(material, first_texture);
+        self.has_layers |= is_layered(material);
+    }
+
+    fn texture_id(&mut self, scene: &Scene, texture: usize, usage: Usage) -> u32 {
+        let detail = match usage {
+            Usage::Color { alpha_cutoff } => alpha_cutoff.map(f32::to_bits),
+            Usage::Channel(channel) => Some(channel.into()),
+            Usage::Data | Usage::Normal => None,
+        };
+        *self.texture_ids.entry((texture, (std::mem::discriminant(&usage), detail))).or_insert_with(|| {
+            self.textures.push(describe(&scene.textures[texture], usage));
+            self.textures.len() as u32 - 1
+        })
+    }
+
+    pub fn declare(&mut self, graph: &mut Graph) -> Result<(), Error> {
+        self.records.declare(graph)?;
+        self.bindings.declare(graph)
+    }
+}
+
+/// Whether the material has more than the G-buffer holds.
+fn is_layered(material: &Material) -> bool {
+    let is_tinted = material.specular_color != Vec3::splat(material.specular_color.y)
+        || material.textures.contains_key(&TextureSlot::SpecularColor);
+    let layers = [
+        material.clearcoat,
+        material.sheen_color.max_element(),
+        material.anisotropy,
+        material.iridescence,
+        material.transmission,
+    ];
+    !material.unlit && (is_tinted || layers.iter().any(|&strength| strength > 0.0))
+}
+
+fn record(material: &Material, first_texture: u32) -> MaterialRecord {
+    let (alpha_flag, alpha_cutoff) = match material.alpha {
+        AlphaMode::Opaque => (0, 0.0),
+        AlphaMode::Mask { cutoff } => (MASKED, cutoff),
+        AlphaMode::Blend => (BLENDED, 0.0),
+    };
+    MaterialRecord {
+        base_color: material.base_color,
+        emissive: if material.unlit { Vec3::ZERO } else { material.emissive },
+        alpha_cutoff,
+        specular_color: material.specular_color,
+        specular: material.specular,
+        sheen_color: material.sheen_color,
+        sheen_roughness: material.sheen_roughness,
+        absorption: material
+            .attenuation_color
+            .map(|color| -color.max(1e-6).ln() / material.attenuation_distance.max(1e-9)),
+        thickness: material.thickness,
+        metallic: material.metallic,
+        roughness: material.roughness,
+        normal_scale: material.normal_scale,
+        occlusion_strength: material.occlusion_strength,
+        ior: material.ior,
+        transmission: material.transmission,
+        clearcoat: material.clearcoat,
+        clearcoat_roughness: material.clearcoat_roughness,
+        clearcoat_normal_scale: material.clearcoat_normal_scale,
+        anisotropy: material.anisotropy,
+        anisotropy_rotation: material.anisotropy_rotation,
+        iridescence: material.iridescence,
+        iridescence_thickness: material.iridescence_thickness,
+        iridescence_ior: material.iridescence_ior,
+        flags: alpha_flag | (UNLIT * u32::from(material.unlit)) | (LAYERED * u32::from(is_layered(material))),
+        first_texture,
+        texture_count: material.textures.len() as u32,
+        padding: [0; 2],
+    }
+}
+
+fn usage(material: &Material, slot: TextureSlot) -> Usage {
+    use TextureSlot::*;
+    match (slot, material.alpha) {
+        // The cutoff applies after the factor, and mips keep the share of texels that pass it.
+        (BaseColor, AlphaMode::Mask { cutoff }) => {
+            Usage::Color { alpha_cutoff: Some((cutoff / material.base_color.w).min(1.0)) }
+        }
+        (BaseColor | Emissive | SpecularColor | SheenColor, _) => Usage::Color { alpha_cutoff: None },
+        (MetallicRoughness | Anisotropy, _) => Usage::Data,
+        (Normal | ClearcoatNormal, _) => Usage::Normal,
+        (Occlusion | Clearcoat | Transmission | Iridescence, _) => Usage::Channel(0),
+        (ClearcoatRoughness | Thickness | IridescenceThickness, _) => Usage::Channel(1),
+        (Specular | SheenRoughness | Glossiness, _) => Usage::Channel(3),
+    }
+}
+
+fn describe(texture: &Texture, usage: Usage) -> TextureDescription {
+    let source = match texture.source.clone() {
+        ImageSource::File(path) => Source::File(path),
+        ImageSource::Encoded(bytes) => Source::Encoded(bytes),
+        ImageSource::Generated(image) => Source::Generated {
+            key: image.key(),
+            size: image.size(),
+            fill: std::sync::Arc::new(move |origin, size, texels| image.fill(Region { origin, size }, texels)),
+        },
+    };
+    let wrap = texture.wrap.map(|wrap| match wrap {
+        Wrap::Repeat => kawara_stream::Wrap::Repeat,
+        Wrap::Mirror => kawara_stream::Wrap::Mirror,
+        Wrap::Clamp => kawara_stream::Wrap::Clamp,
+    });
+    TextureDescription { name: texture.name.clone(), source, usage, wrap, nearest: texture.nearest }
+}

@@ -1,0 +1,178 @@
+//! The scene as it is on the GPU.
+
+mod array;
+mod instances;
+mod lights;
+mod materials;
+mod mesh;
+mod pool;
+pub mod spatial;
+
+use glam::{DVec3, Vec3};
+use kawara_gpu::Gpu;
+use kawara_scene::Scene;
+
+use crate::Error;
+use crate::environment::EnvironmentLight;
+use crate::graph::{Graph, Resource};
+use crate::settings::EnvironmentSettings;
+pub use array::{GpuArray, binding_limit};
+use instances::Instances;
+pub use instances::{InstanceRecord, flag};
+use lights::Lights;
+pub use lights::UNLIMITED;
+pub use materials::Materials;
+use mesh::StoredMesh;
+use pool::GeometryPool;
+
+/// The farthest that the camera gets from the anchor, in metres. Single precision resolves 0.06 mm out there.
+const LARGEST_ANCHOR_STEP: f64 = 1024.0;
+
+/// How the world's double-precision positions become single-precision ones.
+pub struct Placement {
+    /// What stored positions are relative to. It follows the camera in steps.
+    anchor: DVec3,
+    /// Of the sphere round the scene as it was loaded, in metres. Default distances scale with it.
+    pub radius: f64,
+}
+
+impl Placement {
+    pub fn stored(&self, position: DVec3) -> Vec3 {
+        (position - self.anchor).as_vec3()
+    }
+
+    fn step(&self) -> f64 {
+        (16.0 * self.radius).log2().ceil().exp2().min(LARGEST_ANCHOR_STEP)
+    }
+}
+
+/// What differs from the last frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Changes {
+    /// Instances, materials or the environment.
+    pub surfaces: bool,
+    /// Emissive instances.
+    pub emitters: bool,
+    pub lights: bool,
+    /// The change in the lights' brightness as a share of the whole, from 0 to 1.
+    pub light_intensity: f32,
+}
+
+impl Changes {
+    pub fn any(&self) -> bool {
+        self.surfaces || self.lights
+    }
+}
+
+pub struct World {
+    pub placement: Placement,
+    pub pool: GeometryPool,
+    pub meshes: Vec<StoredMesh>,
+    pub instances: Instances,
+    pub materials: Materials,
+    pub lights: Lights,
+    pub environment: EnvironmentLight,
+    pub changes: Changes,
+    environment_settings: EnvironmentSettings,
+    clamp_sampler: wgpu::Sampler,
+}
+
+impl World {
+    pub fn new(gpu: &Gpu, scene: &Scene, materials: Materials, settings: &EnvironmentSettings) -> Result<Self, Error> {
+        let radius = scene.bounds().map(|bounds| bounds.radius()).filter(|&radius| radius > 0.0).unwrap_or(1.0);
+        let placement = Placement { anchor: DVec3::ZERO, radius };
+        let mut pool = GeometryPool::new(gpu);
+        let meshes = mesh::store(&mut pool, &scene.meshes)?;
+        let mut instances = Instances::new();
+        instances.add_new(scene, &meshes, &placement, binding_limit(gpu))?;
+        let linear = wgpu::FilterMode::Linear;
+        let mut world = Self {
+            placement,
+            pool,
+            meshes,
+            instances,
+            materials,
+            lights: Lights::new(),
+            environment: EnvironmentLight::new(gpu, scene.environment.as_ref()),
+            changes: Changes::default(),
+            environment_settings: *settings,
+            clamp_sampler: gpu.device.create_sampler(&wgpu::SamplerDescriptor {
+                mag_filter: linear,
+                min_filter: linear,
+                ..Default::default()
+            }),
+        };
+        world.update_lights(scene);
+        Ok(world)
+    }
+
+    /// Takes in an instance's transform and material.
+    pub fn update_instance(&mut self, scene: &Scene, index: usize) {
+        let old_flags = self.instances.records()[index].flags;
+        self.instances.update(scene, index, &self.placement);
+        self.changes.surfaces = true;
+        self.changes.emitters |= (old_flags | self.instances.records()[index].flags) & flag::EMITTER != 0;
+    }
+
+    /// Takes in all of the scene's lights.
+    pub fn update_lights(&mut self, scene: &Scene) {
+        let sun = self.environment.sun(&self.environment_settings);
+        let change = self.lights.replace(scene.lights.iter().chain(&sun), &self.placement);
+        self.changes.lights = true;
+        self.changes.light_intensity = self.changes.light_intensity.max(change);
+    }
+
+    pub fn set_environment_settings(&mut self, scene: &Scene, settings: &EnvironmentSettings) {
+        self.environment_settings = *settings;
+        self.update_lights(scene);
+    }
+
+    pub fn has_ambient_light(&self) -> bool {
+        !self.environment.is_black(&self.environment_settings)
+    }
+
+    /// Keeps the anchor near the camera. A fresh start puts it where the camera alone says, so that the same
+    /// picture comes out wherever the camera has been before.
+    pub fn follow(&mut self, scene: &Scene, eye: DVec3, starts_afresh: bool) {
+        let step = self.placement.step();
+        let anchor = (eye / step).round() * step;
+        let has_strayed = (eye - self.placement.anchor).abs().max_element() > step;
+        if anchor != self.placement.anchor && (starts_afresh || has_strayed) {
+            let shift = self.placement.stored(anchor);
+            self.placement.anchor = anchor;
+            self.instances.move_anchor(scene, &self.placement, shift);
+            self.update_lights(scene);
+            self.changes.emitters = true;
+        }
+    }
+
+    /// Uploads what changed, and declares the scene for the frame.
+    pub fn declare(&mut self, graph: &mut Graph) -> Result<(), Error> {
+        self.pool.declare(graph);
+        self.instances.declare(graph)?;
+        self.materials.declare(graph)?;
+        self.lights.declare(graph)?;
+        self.environment.declare(graph, &self.environment_settings);
+        graph.resources.set("clamp_sampler", Resource::Sampler(self.clamp_sampler.clone()));
+
+        // Shaders leave out what the scene doesn't have.
+        let has = |flags: u32| self.instances.flags_in_use & flags != 0;
+        let features = [
+            ("TEXTURES", !self.materials.textures.is_empty()),
+            ("LAYERS", self.materials.has_layers),
+            ("THIN_PRIMITIVES", has(flag::LINES | flag::POINTS)),
+            ("SEE_THROUGH", has(flag::MASKED | flag::TRANSPARENT)),
+            ("EMITTERS", has(flag::EMITTER)),
+        ];
+        graph.generate(
+            "generated/features",
+            &features.map(|(name, has)| format!("const HAS_{name} = {has};\n")).concat(),
+        );
+        Ok(())
+    }
+
+    pub fn end_frame(&mut self) {
+        self.instances.end_frame();
+        self.changes = Changes::default();
+    }
+}
