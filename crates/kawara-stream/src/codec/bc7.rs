@@ -9,8 +9,8 @@ use block_compression::{BC7Settings, CompressionVariant, decode::decompress_bloc
 use glam::{Mat4, Vec4};
 use std::array::from_fn;
 
-/// A block's summed squared error past which other modes are searched: 34 dB over its colours.
-const SEARCH_ERROR: f32 = 1250.0;
+/// A block's summed squared error past which other modes are searched: 36 dB over its colours.
+const SEARCH_ERROR: f32 = 800.0;
 
 /// One value for each texel of a block, a row in each vector.
 type Plane = [Vec4; 4];
