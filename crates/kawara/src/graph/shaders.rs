@@ -1,9 +1,13 @@
 //! Puts a shader together from named WGSL files.
 //!
 //! A line `#import folder/file` brings in `src/folder/file.wgsl`, once. Names under `generated/` are
-//! written at run time, since they depend on the adapter or the scene.
+//! written at run time, since they depend on the adapter or the scene. With `KAWARA_SHADER_DIR` set to a copy of
+//! `src`, files are read from there, so that shaders can be edited without a rebuild.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
 
 use wgpu::naga;
 
@@ -33,15 +37,24 @@ impl Shaders {
         changed
     }
 
+    fn read(&self, name: &str) -> io::Result<Cow<'_, str>> {
+        if let Some(text) = self.generated.get(name) {
+            return Ok(text.into());
+        }
+        if let Some(folder) = std::env::var_os("KAWARA_SHADER_DIR") {
+            return Ok(std::fs::read_to_string(Path::new(&folder).join(format!("{name}.wgsl")))?.into());
+        }
+        let embedded = FILES.iter().find(|(path, _)| *path == name);
+        embedded.map(|&(_, text)| text.into()).ok_or(io::ErrorKind::NotFound.into())
+    }
+
     /// The file with all that it imports, after `prelude`.
     pub fn compose(&self, file: &str, prelude: &str) -> Result<Composed, Error> {
         let (mut directives, mut body) = (String::new(), prelude.to_owned());
         let mut imports = vec![file.to_owned()];
         let mut next = 0;
         while let Some(name) = imports.get(next) {
-            let embedded = || FILES.iter().find(|(path, _)| path == name).map(|(_, text)| *text);
-            let text = self.generated.get(name.as_str()).map(String::as_str).or_else(embedded);
-            let text = text.ok_or_else(|| Error::shader(file, format!("no file `{name}` to import")))?;
+            let text = self.read(name).map_err(|cause| Error::shader(file, format!("`{name}`: {cause}")))?;
             for line in text.lines() {
                 if let Some(import) = line.strip_prefix("#import ") {
                     if !imports.iter().any(|known| known == import) {
