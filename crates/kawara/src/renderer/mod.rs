@@ -2,6 +2,7 @@
 
 mod edit;
 mod frame;
+mod present;
 mod still;
 
 use kawara_gpu::Gpu;
@@ -66,6 +67,7 @@ pub struct Renderer {
     /// How many frames in a row before this one showed the same.
     still_frames: u32,
     frame: Option<Frame>,
+    presenter: Option<present::Presenter>,
     counted: Option<[f64; 3]>,
 }
 
@@ -104,6 +106,7 @@ impl Renderer {
             last_view: None,
             still_frames: 0,
             frame: None,
+            presenter: None,
             counted: None,
         })
     }
