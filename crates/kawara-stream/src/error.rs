@@ -38,8 +38,8 @@ pub enum Error {
         /// How many there may be.
         limit: u64,
     },
-    /// A thread that loads tiles could not be started, or has ended.
-    #[error("can't run the threads that load tiles: {0}")]
+    /// A thread that loads tiles could not be started.
+    #[error("can't start the threads that load tiles: {0}")]
     Thread(std::io::Error),
     /// The device failed, or ran out of memory.
     #[error(transparent)]

@@ -5,7 +5,8 @@ use crate::catalog::{Catalog, MAX_TILES, TileId};
 use crate::pack::{self, Pack};
 use crate::store::Placement;
 use crate::{Error, Options, Progress, Store, TextureDescription, lock};
-use kawara_gpu::{Gpu, SentBatch, TileUploader};
+use kawara_gpu::{Gpu, GpuError, SentBatch, TileUploader};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::sync::{Arc, Mutex};
@@ -69,12 +70,17 @@ impl Library {
         &self.recipes[texture].texture.name
     }
 
+    /// The same for all textures with the same tiles, whichever library they are in.
+    pub fn identity(&self, texture: usize) -> Option<OsString> {
+        lock(&self.packs[texture]).0.path.file_name().map(OsString::from)
+    }
+
     /// Reads tiles and sends them to their places. It returns why any of them, in order, could not be read.
     pub fn upload<'a>(
         &self,
         uploader: &TileUploader,
         tiles: impl Iterator<Item = (TileId, &'a Placement)>,
-    ) -> Result<(SentBatch, Vec<Option<Error>>), Error> {
+    ) -> Result<(SentBatch, Vec<Option<Error>>), GpuError> {
         let (mut batch, mut reader, mut failures) = (uploader.batch(), Reader::default(), Vec::new());
         for (id, placement) in tiles {
             let (texture, index) = self.catalog.locate(id);

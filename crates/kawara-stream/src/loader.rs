@@ -5,7 +5,8 @@ use crate::library::Library;
 use crate::schedule::Load;
 use crate::store::Placement;
 use crate::{Error, lock};
-use kawara_gpu::{Gpu, SentBatch, TileUploader};
+use kawara_gpu::{Gpu, GpuError, SentBatch, TileUploader};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread::{self, JoinHandle};
 
@@ -28,7 +29,7 @@ pub struct Loader {
     /// `None` tells the threads to end.
     batches: Option<mpsc::Sender<Vec<(Load, Placement)>>>,
     /// The mutex only makes the loader `Sync`.
-    arrivals: Mutex<mpsc::Receiver<Result<Arrival, Error>>>,
+    arrivals: Mutex<mpsc::Receiver<thread::Result<Result<Arrival, GpuError>>>>,
     threads: Vec<JoinHandle<()>>,
 }
 
@@ -48,11 +49,14 @@ impl Loader {
             thread::Builder::new().name("kawara tiles".into()).spawn(move || {
                 while let Some(batch) = next() {
                     let tiles = batch.iter().map(|(load, placement)| (load.tile, placement));
-                    let arrival = library.upload(&uploader, tiles).map(|(sent, failures)| Arrival {
-                        sent,
-                        loads: batch.iter().map(|&(load, _)| load).zip(failures).collect(),
-                    });
-                    _ = arrive.send(arrival);
+                    let upload = || {
+                        library.upload(&uploader, tiles).map(|(sent, failures)| Arrival {
+                            sent,
+                            loads: batch.iter().map(|&(load, _)| load).zip(failures).collect(),
+                        })
+                    };
+                    // A repair runs the caller's own `Fill`. If that panics, the caller must not wait for ever.
+                    _ = arrive.send(catch_unwind(AssertUnwindSafe(upload)));
                 }
             })
         };
@@ -71,14 +75,11 @@ impl Loader {
         }
     }
 
-    /// A batch that has arrived, if there is one.
-    pub fn poll(&self) -> Option<Result<Arrival, Error>> {
-        lock(&self.arrivals).try_recv().ok()
-    }
-
-    /// The next batch. One must have been started.
-    pub fn wait(&self) -> Result<Arrival, Error> {
-        lock(&self.arrivals).recv().map_err(|cause| Error::Thread(std::io::Error::other(cause)))?
+    /// A batch that has arrived. To `wait` for one, one must have been started.
+    pub fn arrival(&self, wait: bool) -> Result<Option<Arrival>, GpuError> {
+        let arrivals = lock(&self.arrivals);
+        let received = if wait { arrivals.recv().ok() } else { arrivals.try_recv().ok() };
+        received.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic))).transpose()
     }
 }
 
@@ -108,9 +109,7 @@ pub fn load_now(
             let parts = round.chunks(round.len().div_ceil(threads));
             let spawned: Vec<_> =
                 parts.map(|part| thread::Builder::new().spawn_scoped(scope, move || upload(part))).collect();
-            let join = |thread: thread::ScopedJoinHandle<_>| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
+            let join = |thread: thread::ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
             spawned.into_iter().map(|thread| join(thread.map_err(Error::Thread)?)).collect::<Result<Vec<_>, Error>>()
         })?;
         gpu.wait()?;

@@ -19,6 +19,8 @@ pub struct Statistics {
     pub budget_bytes: u64,
     /// What the latest feedback asked for at full sharpness, with parents and pinned mips.
     pub needed_bytes: u64,
+    /// The most that `needed_bytes` has been.
+    pub peak_needed_bytes: u64,
     /// Tiles that were read and uploaded.
     pub tiles_loaded: u64,
     /// Tiles that gave up their place.

@@ -4,11 +4,12 @@ use crate::bindings::{Bindings, buffer};
 use crate::feedback::{Collector, Phase};
 use crate::library::Library;
 use crate::loader::{self, Arrival, Loader};
-use crate::schedule::{Frames, Scheduler};
+use crate::schedule::{Frames, Request, Scheduler};
 use crate::store::{self, TileStore};
 use crate::tables::Tables;
 use crate::{Error, FrameHints, Options, Progress, Statistics, TextureDescription, budget};
-use kawara_gpu::{Gpu, TileUploader};
+use kawara_gpu::{Gpu, GpuError, TileUploader};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// A 4K frame makes a few thousand requests. Any beyond these wait for the next frame.
@@ -43,9 +44,13 @@ pub struct Streamer {
     /// The first frame whose feedback counts towards being settled, and the pixels that have been heard from since.
     quiet: (u64, u64),
     pinned_bytes: u64,
+    /// The caller's own limit, within the pool's size at the start.
+    limit_bytes: u64,
     ceiling_bytes: u64,
-    tiles_loaded: u64,
-    tiles_failed: u64,
+    /// The figures that are counted here. The rest are filled in on request.
+    counted: Statistics,
+    /// After a failure of the device, the scheduler no longer knows what is where.
+    fault: Option<GpuError>,
     /// Why a tile failed, until [`Self::flush`] has told it.
     failure: Option<Error>,
 }
@@ -75,6 +80,7 @@ impl Streamer {
         let bindings = Bindings::new(&gpu.device, opened.images);
         let views = opened.store.take_views().unwrap_or_default();
         tables.set_images(gpu, &views);
+        let virtual_bytes = catalog.layouts.iter().map(|layout| layout.bytes()).sum();
         let streamer = Self {
             gpu: gpu.clone(),
             loader: Loader::new(&library, &uploader, streams)?,
@@ -88,8 +94,8 @@ impl Streamer {
             held_back: None,
             quiet: (0, 0),
             pinned_bytes: opened.pinned_bytes,
-            tiles_loaded: 0,
-            tiles_failed: 0,
+            counted: Statistics { store: options.store, virtual_bytes, ..Default::default() },
+            fault: None,
             failure: None,
             options,
             library,
@@ -97,6 +103,7 @@ impl Streamer {
             tables,
             marks,
             bindings,
+            limit_bytes: ceiling_bytes,
             ceiling_bytes,
         };
         gpu.check()?;
@@ -125,11 +132,7 @@ impl Streamer {
     /// an error: a coarser mip stands in for a tile that can't be had.
     pub fn begin_frame(&mut self, encoder: &mut wgpu::CommandEncoder, hints: FrameHints) -> Result<(), Error> {
         if self.collector.is_some() {
-            self.gpu.poll()?;
-            self.read_feedback();
-            self.submit_arrivals(self.options.uploads_per_frame)?;
-            // A load takes up to two frames, so twice a frame's share keeps them all full.
-            self.start_loads(self.options.uploads_per_frame.saturating_mul(2))?;
+            self.unless_faulty(Self::advance)?;
         }
         self.frames.begun += 1;
         self.phase = Phase::new(self.frames.begun, hints);
@@ -154,19 +157,31 @@ impl Streamer {
     /// With [`FrameHints::every_pixel`], what is then resident doesn't depend on timing. Unlike a frame, it fails if a
     /// tile can't be had.
     pub fn flush(&mut self) -> Result<(), Error> {
-        self.gpu.wait()?;
-        self.read_feedback();
-        loop {
-            self.start_loads(FLUSH_TILES)?;
-            if self.scheduler.loading == 0 {
-                return self.failure.take().map_or(Ok(()), Err);
-            }
-            if self.held_back.is_none() {
-                self.held_back = Some(self.loader.wait()?);
-            }
-            self.submit_arrivals(u32::MAX)?;
-            self.gpu.poll()?;
-        }
+        self.unless_faulty(Self::drain)?;
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Adds, removes or replaces textures between frames, and waits for the GPU. Those that stay are as sharp in the
+    /// next frame as they were, whatever their new ids. If a new one can't be opened, nothing changes.
+    ///
+    /// In the atlas store, pipelines stay valid unless there were or are no textures. In the others, make them anew
+    /// from [`Self::shader_source`] and [`Self::bind_group_layout`].
+    pub fn set_textures(
+        &mut self,
+        textures: &[TextureDescription],
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<(), Error> {
+        let new = Self::new(&self.gpu, &self.options, textures, progress)?;
+        let ids: HashMap<_, _> = (0..textures.len()).map(|texture| (new.library.identity(texture), texture)).collect();
+        let request = |tile| {
+            let (texture, index) = self.library.catalog.locate(tile);
+            Some(Request { tile: new.library.catalog.id(*ids.get(&self.library.identity(texture))?, index), score: 0 })
+        };
+        let requests: Vec<_> = self.scheduler.in_use().filter_map(request).collect();
+        // The old pool goes before the new one fills, so that the two never exceed the budget together.
+        *self = Self { limit_bytes: self.limit_bytes, ..new };
+        self.scheduler.report(&requests, true);
+        self.flush()
     }
 
     /// Says that the view has changed, so that the feedback of frames begun so far no longer counts as settled.
@@ -183,35 +198,61 @@ impl Streamer {
     /// Lowers the budget, or raises it again as far as it was at the start. Memory goes back within a few frames.
     /// Pinned mips stay, whatever this says.
     pub fn set_budget_mib(&mut self, mib: u32) {
-        self.options.budget_mib = Some(mib);
+        self.limit_bytes = self.ceiling_bytes.min(u64::from(mib) << 20);
     }
 
     /// What is held, and what has been done.
     pub fn statistics(&self) -> Statistics {
         Statistics {
-            store: self.options.store,
-            virtual_bytes: self.library.catalog.layouts.iter().map(|layout| layout.bytes()).sum(),
             resident_bytes: self.pinned_bytes + self.scheduler.resident_bytes(),
             pool_bytes: self.pinned_bytes + self.scheduler.pool.bytes(),
             budget_bytes: self.pinned_bytes + self.scheduler.pool.budget_bytes,
             needed_bytes: self.pinned_bytes + self.scheduler.needed_bytes(),
-            tiles_loaded: self.tiles_loaded,
             tiles_evicted: self.scheduler.tiles_evicted,
             tiles_pending: self.scheduler.pending().into(),
-            tiles_failed: self.tiles_failed,
             mip_bias: self.scheduler.mip_bias(),
+            ..self.counted.clone()
         }
+    }
+
+    fn unless_faulty(&mut self, step: fn(&mut Self) -> Result<(), GpuError>) -> Result<(), GpuError> {
+        self.fault = self.fault.take().or_else(|| step(self).err());
+        self.fault.clone().map_or(Ok(()), Err)
+    }
+
+    /// One turn of the loop, which never waits.
+    fn advance(&mut self) -> Result<(), GpuError> {
+        self.gpu.poll()?;
+        self.read_feedback();
+        self.submit_arrivals(self.options.uploads_per_frame)?;
+        // A load takes up to two frames, so twice a frame's share keeps them all full.
+        self.start_loads(self.options.uploads_per_frame.saturating_mul(2))
+    }
+
+    /// Turns the loop until nothing is on its way.
+    fn drain(&mut self) -> Result<(), GpuError> {
+        self.gpu.wait()?;
+        self.read_feedback();
+        self.start_loads(FLUSH_TILES)?;
+        while self.scheduler.loading > 0 {
+            if self.held_back.is_none() {
+                self.held_back = self.loader.arrival(true)?;
+            }
+            self.submit_arrivals(u32::MAX)?;
+            self.gpu.poll()?;
+            self.start_loads(FLUSH_TILES)?;
+        }
+        Ok(())
     }
 
     fn read_feedback(&mut self) {
         let available = budget::available(&self.gpu, self.pinned_bytes + self.scheduler.pool.bytes());
-        let wanted = self.options.budget_mib.map_or(u64::MAX, |mib| u64::from(mib) << 20);
-        self.scheduler.pool.budget_bytes =
-            available.min(wanted).min(self.ceiling_bytes).saturating_sub(self.pinned_bytes);
+        self.scheduler.pool.budget_bytes = available.min(self.limit_bytes).saturating_sub(self.pinned_bytes);
         while let Some(report) = self.collector.as_mut().and_then(Collector::next_report) {
             self.frames.finished = report.frame;
             let bias = self.scheduler.mip_bias();
             self.scheduler.report(&report.requests, report.pixels == u64::MAX);
+            self.counted.peak_needed_bytes = self.counted.peak_needed_bytes.max(self.statistics().needed_bytes);
             if self.scheduler.mip_bias() != bias {
                 self.unsettle();
             }
@@ -222,9 +263,11 @@ impl Streamer {
     }
 
     /// Submits the batches that have arrived, up to `max_tiles`.
-    fn submit_arrivals(&mut self, max_tiles: u32) -> Result<(), Error> {
+    fn submit_arrivals(&mut self, max_tiles: u32) -> Result<(), GpuError> {
         let (mut batches, mut tiles) = (Vec::new(), 0);
-        while let Some(arrival) = self.held_back.take().map(Ok).or_else(|| self.loader.poll()).transpose()? {
+        while let Some(arrival) =
+            self.held_back.take().map_or_else(|| self.loader.arrival(false), |held| Ok(Some(held)))?
+        {
             tiles += arrival.loads.len() as u32;
             if tiles > max_tiles {
                 self.held_back = Some(arrival);
@@ -233,19 +276,19 @@ impl Streamer {
             batches.push(arrival.sent);
             for (load, failure) in arrival.loads {
                 self.scheduler.finish(load, failure.is_none());
-                self.tiles_loaded += u64::from(failure.is_none());
-                self.tiles_failed += u64::from(failure.is_some());
+                self.counted.tiles_loaded += u64::from(failure.is_none());
+                self.counted.tiles_failed += u64::from(failure.is_some());
                 if let Some(failure) = failure.filter(|_| self.failure.is_none()) {
                     tracing::warn!("{failure}; showing a coarser mip");
                     self.failure = Some(failure);
                 }
             }
         }
-        Ok(self.uploader.submit(batches)?)
+        self.uploader.submit(batches)
     }
 
     /// Starts loads until `max_loading` are on their way.
-    fn start_loads(&mut self, max_loading: u32) -> Result<(), Error> {
+    fn start_loads(&mut self, max_loading: u32) -> Result<(), GpuError> {
         // A slot's word must be worked out while its slab is still there.
         self.note_changes();
         let (releases, loads) = self.scheduler.plan(self.frames, max_loading.saturating_sub(self.scheduler.loading));
@@ -255,7 +298,7 @@ impl Streamer {
             self.store.release(catalog, &self.uploader, release)?;
         }
         let placed = loads.into_iter().map(|load| Ok((load, self.store.place(catalog, load)?)));
-        self.loader.start(placed.collect::<Result<_, Error>>()?, self.options.uploads_per_frame);
+        self.loader.start(placed.collect::<Result<_, GpuError>>()?, self.options.uploads_per_frame);
         Ok(())
     }
 

@@ -69,11 +69,21 @@ impl Cache {
         Ok(scratch.get_or_init(|| made).path())
     }
 
-    /// Deletes the packs that were used longest ago until the rest fit the limit.
-    pub fn trim(&self, in_use: impl Fn(&str) -> bool) {
+    /// Trims the cache for `bytes` more, and fails if the disk of `folder` can't take them: better now than when full.
+    pub fn make_room(&self, folder: &Path, bytes: u64, in_use: impl Fn(&str) -> bool) -> Result<(), Error> {
+        self.trim(bytes, in_use);
+        // Some network file systems report no size.
+        let disk = fs4::statvfs(folder).ok().filter(|disk| disk.total_space() > 0);
+        let Some(free) = disk.map(|disk| disk.available_space()).filter(|&free| free < bytes) else { return Ok(()) };
+        let cause = format!("the tiles need at least {} MiB, and the disk has {} MiB free", bytes >> 20, free >> 20);
+        Err(pack::failure(folder, io::Error::new(io::ErrorKind::StorageFull, cause)))
+    }
+
+    /// Deletes the packs that were used longest ago until the rest, and `coming_bytes`, fit the limit.
+    pub fn trim(&self, coming_bytes: u64, in_use: impl Fn(&str) -> bool) {
         let mut files = list(&self.folder).unwrap_or_default();
         files.sort_by_key(|file| file.changed);
-        let mut bytes: u64 = files.iter().map(|file| file.bytes).sum();
+        let mut bytes = coming_bytes + files.iter().map(|file| file.bytes).sum::<u64>();
         for file in files {
             let goes = match file.name.ends_with(pack::UNFINISHED_SUFFIX) {
                 true => file.changed.elapsed().is_ok_and(|age| age > ABANDONED_AFTER),

@@ -15,8 +15,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-/// Textures are baked side by side while they have no more texels than this, which holds memory near 2 GiB.
-const TEXELS_AT_ONCE: u64 = 1 << 29;
+/// Decoding a file takes one core, so textures are baked side by side: as many as have this many texels for each
+/// core, which is about 400 MiB.
+const TEXELS_FOR_EACH_CORE: u64 = 1 << 26;
 
 /// How far baking has come. It is reported only while there is something to bake, first with nothing done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,17 +85,20 @@ pub fn packs(
             state.done += texels;
             progress(*state);
         };
-        advance(0);
         let folder = cache.writable_folder()?;
+        let in_use = |name: &str| distinct.contains_key(&name.to_owned());
+        cache.make_room(folder, missing.iter().map(|&(_, recipe, texels)| recipe.least_bytes(texels)).sum(), in_use)?;
+        advance(0);
+        let at_once = TEXELS_FOR_EACH_CORE * rayon::current_num_threads() as u64;
         let mut rest = &missing[..];
         while let Some(&(_, _, largest)) = rest.first() {
             let group;
-            (group, rest) = rest.split_at(((TEXELS_AT_ONCE / largest) as usize).clamp(1, rest.len()));
+            (group, rest) = rest.split_at(((at_once / largest) as usize).clamp(1, rest.len()));
             let bake =
                 |&(name, recipe, _): &(_, &Recipe, _)| Ok((name, Arc::new(recipe.bake(&folder.join(name), &advance)?)));
             packs.extend(group.par_iter().with_max_len(1).map(bake).collect::<Result<Vec<_>, Error>>()?);
-            cache.trim(|name| distinct.contains_key(&name.to_owned()));
         }
+        cache.trim(0, in_use);
     }
     let bytes = packs.values().map(|pack| pack.file_bytes).sum();
     let baked = Baked { baked: missing.len(), reused, bytes, folder: cache.folder.clone() };

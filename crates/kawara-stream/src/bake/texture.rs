@@ -7,7 +7,7 @@ use super::mips::{self, AlphaHistogram, Bordered};
 use crate::image::{self, Level};
 use crate::layout::{Encoding, Format, Layout, Texel, Window, area, copy_rectangle};
 use crate::pack::{Pack, PackWriter};
-use crate::{Error, TextureDescription, Usage, codec, lock};
+use crate::{Error, Source, TextureDescription, Usage, codec, lock};
 use rayon::prelude::*;
 use std::path::Path;
 use std::sync::Mutex;
@@ -34,6 +34,16 @@ impl Recipe {
             return Err(self.failure(format!("there is no channel {channel}; they are 0 to 3")));
         }
         image::measure(&self.texture.source).map_err(|cause| self.failure(cause))
+    }
+
+    /// No more than a pack of so many texels will take. A file may turn out to hold half-size blocks.
+    pub fn least_bytes(&self, texels: u64) -> u64 {
+        match (&self.texture.source, self.texture.usage) {
+            _ if self.lz4 => 0,
+            _ if self.plain => 4 * texels,
+            (Source::Generated { .. }, Usage::Color { .. } | Usage::Data | Usage::Normal) => texels,
+            _ => texels / 2,
+        }
     }
 
     /// Writes the pack to `path`, and tells `advance` of the texels that are done, on all mips.

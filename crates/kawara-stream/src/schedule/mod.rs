@@ -391,6 +391,11 @@ impl Scheduler {
         self.loading > 0 || self.pool.is_retiring() || self.waiting.iter().any(will_have_slot)
     }
 
+    /// The tiles that are in a slot and still wanted.
+    pub fn in_use(&self) -> impl Iterator<Item = TileId> {
+        self.classes.iter().flat_map(|class| class.resident.iter(&self.links)).filter(|&id| !self.is_stale(id))
+    }
+
     pub fn resident_bytes(&self) -> u64 {
         self.bytes(|class| class.resident.length)
     }

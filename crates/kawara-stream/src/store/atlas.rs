@@ -9,7 +9,7 @@ use crate::bindings::{Images, texture_descriptor};
 use crate::catalog::{Catalog, TileId};
 use crate::layout::{Encoding, Format, Layout, area};
 use crate::schedule::{Class, Load, Pool, Release, Slot};
-use kawara_gpu::{Gpu, TileTexture, TileUploader};
+use kawara_gpu::{Gpu, GpuError, TileTexture, TileUploader};
 
 /// A word of the page table has 6 bits for the image and 13 for each coordinate.
 pub const MAX_IMAGES: u32 = 64;
@@ -148,7 +148,7 @@ pub fn open(gpu: &Gpu, catalog: &Catalog, budget_bytes: u64) -> Result<Opened, E
 }
 
 impl TileStore for Atlas {
-    fn place(&mut self, _: &Catalog, load: Load) -> Result<Placement, Error> {
+    fn place(&mut self, _: &Catalog, load: Load) -> Result<Placement, GpuError> {
         let (texture, grid) = match &mut self.slabs[load.slot.slab as usize] {
             Some(slab) => slab,
             missing => {
@@ -170,7 +170,7 @@ impl TileStore for Atlas {
         self.slabs[slot.slab as usize].as_ref().map_or(0, |&(_, grid)| word(grid))
     }
 
-    fn release(&mut self, _: &Catalog, _: &TileUploader, release: Release) -> Result<(), Error> {
+    fn release(&mut self, _: &Catalog, _: &TileUploader, release: Release) -> Result<(), GpuError> {
         self.slabs[release.slab as usize] = None;
         self.views[(TAIL_IMAGES + release.slab) as usize] = None;
         self.is_bound = false;

@@ -13,17 +13,17 @@ use crate::catalog::{Catalog, TileId};
 use crate::library::Library;
 use crate::schedule::{Load, Pool, Release, Slot};
 use crate::{Error, Store};
-use kawara_gpu::{Gpu, TileUploader};
+use kawara_gpu::{Gpu, GpuError, TileUploader};
 
 /// A place for the tiles that come and go.
 pub trait TileStore: std::fmt::Debug + Send + Sync {
     /// Where a tile is to be written. It makes the slot's slab if that is new.
-    fn place(&mut self, catalog: &Catalog, load: Load) -> Result<Placement, Error>;
+    fn place(&mut self, catalog: &Catalog, load: Load) -> Result<Placement, GpuError>;
 
     /// The word of the page table that shows a tile in `slot`.
     fn page(&self, slot: Slot) -> u32;
 
-    fn release(&mut self, catalog: &Catalog, uploader: &TileUploader, release: Release) -> Result<(), Error>;
+    fn release(&mut self, catalog: &Catalog, uploader: &TileUploader, release: Release) -> Result<(), GpuError>;
 
     /// The textures that shaders sample, if they have changed since the last call.
     fn take_views(&mut self) -> Option<Vec<Option<wgpu::TextureView>>>;

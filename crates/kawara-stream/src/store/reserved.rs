@@ -81,7 +81,7 @@ impl Reserved {
 }
 
 impl TileStore for Reserved {
-    fn place(&mut self, catalog: &Catalog, load: Load) -> Result<Placement, Error> {
+    fn place(&mut self, catalog: &Catalog, load: Load) -> Result<Placement, GpuError> {
         let heap = match &mut self.heaps[load.slot.slab as usize] {
             Some(heap) => heap.clone(),
             missing => missing.insert(self.gpu.tile_heap(self.heap_slots)?).clone(),
@@ -96,13 +96,13 @@ impl TileStore for Reserved {
         1
     }
 
-    fn release(&mut self, catalog: &Catalog, uploader: &TileUploader, release: Release) -> Result<(), Error> {
+    fn release(&mut self, catalog: &Catalog, uploader: &TileUploader, release: Release) -> Result<(), GpuError> {
         let mut batch = uploader.batch();
         for (texture, address) in release.tiles.into_iter().map(|id| self.address(catalog, id)) {
             batch.unmap(&texture, address)?;
         }
         self.heaps[release.slab as usize] = None;
-        Ok(uploader.submit([batch.send()?])?)
+        uploader.submit([batch.send()?])
     }
 
     fn take_views(&mut self) -> Option<Vec<Option<wgpu::TextureView>>> {

@@ -7,7 +7,7 @@ use crate::catalog::Catalog;
 use crate::layout::Layout;
 use crate::library::Library;
 use crate::schedule::{Load, Pool, Release, Slot};
-use kawara_gpu::{Gpu, TileTexture, TileUploader};
+use kawara_gpu::{Gpu, GpuError, TileTexture, TileUploader};
 
 #[derive(Debug)]
 struct Resident {
@@ -38,7 +38,7 @@ pub fn open(gpu: &Gpu, library: &Library) -> Result<Opened, Error> {
 }
 
 impl TileStore for Resident {
-    fn place(&mut self, catalog: &Catalog, load: Load) -> Result<Placement, Error> {
+    fn place(&mut self, catalog: &Catalog, load: Load) -> Result<Placement, GpuError> {
         let (texture, tile) = catalog.tile(load.tile);
         Ok(Placement::in_place(&self.textures[texture], tile))
     }
@@ -47,7 +47,7 @@ impl TileStore for Resident {
         1
     }
 
-    fn release(&mut self, _: &Catalog, _: &TileUploader, _: Release) -> Result<(), Error> {
+    fn release(&mut self, _: &Catalog, _: &TileUploader, _: Release) -> Result<(), GpuError> {
         Ok(())
     }
 

@@ -150,3 +150,12 @@ fn lz4_shrinks_flat_tiles_and_changes_no_texel() {
     });
     assert!(packed == plain && packed_bytes < plain_bytes * 2 / 3);
 }
+
+#[test]
+fn a_set_larger_than_the_disk_is_refused_before_it_fills_it() {
+    let (_folder, options) = scratch();
+    // 57 TB.
+    let textures: Vec<_> = (0..10_000).map(|key| generated(&key.to_string(), [65536; 2], COLOR, patchwork)).collect();
+    let message = bake(&textures, &options, &|_| panic!("baking began")).unwrap_err().to_string();
+    assert!(message.contains("MiB free") && packs(&options).is_empty(), "{message}");
+}

@@ -177,3 +177,21 @@ fn thousands_of_textures_fit_a_small_budget() {
     assert!(worst(&rig.settle(&grid(1999, 4, [0.0, 1.0], 0.0)), &expected) < 0.01);
     assert!(rig.streamer.statistics().pool_bytes <= 8 * MIB);
 }
+
+#[test]
+fn textures_that_stay_are_sharp_at_once_when_others_are_added() {
+    let Some(gpu) = testing::gpu() else { return };
+    let (_folder, options) = scratch();
+    let mut textures = vec![generated("old", [1024; 2], COLOR, patchwork)];
+    let mut rig = Rig::new(&gpu, &options, &textures);
+    let sharp = rig.settle(&view(0, [0.0, 1.0], 0));
+
+    textures.insert(0, generated("empty", [0; 2], COLOR, patchwork));
+    assert!(rig.streamer.set_textures(&textures, &|_| {}).is_err());
+    assert_eq!(rig.frame(&view(0, [0.0, 1.0], 0), FrameHints::default()), sharp);
+
+    textures[0] = generated("new", [700; 2], Usage::Data, |_, _| [255, 0, 255, 0]);
+    rig.streamer.set_textures(&textures, &|_| {}).unwrap();
+    assert!(worst(&rig.frame(&view(1, [0.0, 1.0], 0), FrameHints::default()), &sharp) < 0.01);
+    assert_eq!(rig.settle(&[Pixel::default()]), [[1.0, 0.0, 1.0, 0.0]]);
+}
