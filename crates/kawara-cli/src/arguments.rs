@@ -91,6 +91,9 @@ pub struct Bench {
     /// Print JSON.
     #[arg(long)]
     pub json: bool,
+    /// Then jump to each later shot of a demo's camera path, and time how long textures take to sharpen.
+    #[arg(long)]
+    pub cuts: bool,
     /// Save the last frame as a PNG file, as real time drew it.
     #[arg(long, value_name = "FILE")]
     pub last_frame: Option<PathBuf>,

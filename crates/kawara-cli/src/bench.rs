@@ -1,6 +1,7 @@
 //! `kawara bench`.
 
 use crate::arguments::Bench;
+use crate::cuts::{self, Cut};
 use crate::failure::Failure;
 use crate::session::Session;
 use crate::timing::{self, Report};
@@ -37,6 +38,8 @@ struct BenchReport {
     #[serde(flatten)]
     frames: Report,
     parts: Vec<Part>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cuts: Vec<Cut>,
 }
 
 pub fn run(arguments: &Bench) -> Result<(), Failure> {
@@ -56,13 +59,14 @@ pub fn run(arguments: &Bench) -> Result<(), Failure> {
     if let Some(path) = &arguments.last_frame {
         session.renderer.picture()?.save_png(path)?;
     }
+    let cuts = if arguments.cuts { cuts::measure(&mut session)? } else { Vec::new() };
     let camera = prepare(&mut session, arguments.frames);
     session.renderer.count_work(&camera, session.size)?;
     let counted = session.renderer.statistics();
     (frames.statistics.lights, frames.statistics.rays) = (counted.lights, counted.rays);
     drop(bar);
 
-    let report = BenchReport { parts: parts(&frames), frames };
+    let report = BenchReport { parts: parts(&frames), frames, cuts };
     if arguments.json { print(serde_json::to_string_pretty(&report)?) } else { print(table(&report)) }
 }
 
@@ -77,7 +81,7 @@ fn parts(report: &Report) -> Vec<Part> {
     parts.collect()
 }
 
-fn table(BenchReport { frames: report, parts }: &BenchReport) -> String {
+fn table(BenchReport { frames: report, parts, cuts }: &BenchReport) -> String {
     let Report { size: [width, height], frames, frame_ms, frame_ms_p99, cpu_ms, statistics } = report;
     let mut lines = vec![
         format!(
@@ -102,5 +106,9 @@ fn table(BenchReport { frames: report, parts }: &BenchReport) -> String {
         format!("rays: {rays:.2} a pixel"),
         format!("textures: {resident} resident in a pool of {pool}, of {all}"),
     ]);
+    lines.extend(cuts.iter().map(|Cut { sharp_ms, settled_ms, tiles_loaded, worst_frame_ms }| {
+        let settled = settled_ms.map_or("never settled".into(), |ms| format!("settled in {ms:.0} ms"));
+        format!("cut: {tiles_loaded} tiles, sharp in {sharp_ms:.0} ms, {settled}, worst frame {worst_frame_ms:.3} ms")
+    }));
     lines.join("\n")
 }

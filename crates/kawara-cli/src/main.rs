@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bench;
+mod cuts;
 mod failure;
 mod progress;
 mod render;
