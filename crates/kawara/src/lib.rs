@@ -15,6 +15,7 @@
 //!
 //! To read the source, start with `add_passes` in `renderer/frame.rs`. Each pass is a module with its WGSL beside it.
 
+mod anti_alias;
 mod color;
 mod denoise;
 mod display;
@@ -42,6 +43,6 @@ pub use open::{default_camera, framing_camera, open_scene, open_scene_with};
 pub use picture::Picture;
 #[doc(hidden)]
 pub use picture::write_whole;
-pub use renderer::{Frame, Progress, Renderer, Task, bake};
+pub use renderer::{Frame, Progress, Renderer, Samples, Task, bake};
 pub use settings::Settings;
 pub use statistics::{LightStatistics, RayStatistics, Statistics};

@@ -26,7 +26,10 @@ pub struct Plan {
     pub reference: Option<PathRules>,
     /// Whether the environment gives any light.
     pub ambient: bool,
+    /// Whether the reference's paths start all over their pixels.
     pub anti_aliased: bool,
+    /// `None` for the reference and for views of inner values.
+    pub aa: AntiAliasing,
     /// Whether shaders count lights and rays.
     pub counts: bool,
     /// Whether history was dropped before this frame.
@@ -86,6 +89,7 @@ impl Plan {
             reference: (is_reference && settings.show == Show::Color).then_some(reference),
             ambient,
             anti_aliased: settings.aa != AntiAliasing::None,
+            aa: if is_reference || settings.show != Show::Color { AntiAliasing::None } else { settings.aa },
             counts: false,
             starts_afresh: false,
         })

@@ -127,6 +127,11 @@ impl View {
             > FAST
     }
 
+    /// Output pixels for each shaded one, along a side.
+    pub fn enlargement(&self) -> f32 {
+        self.output_size[1] as f32 / self.size[1] as f32
+    }
+
     /// How many items cover the view in the order of `pixel_of_item`.
     pub fn pixel_items(&self) -> u32 {
         self.size[0].next_multiple_of(8) * self.size[1].next_multiple_of(4)
@@ -137,15 +142,19 @@ impl View {
         u64::from(self.capacity[0]) * u64::from(self.capacity[1])
     }
 
+    /// The distance to the near plane.
+    pub fn near(&self, placement: &Placement) -> f32 {
+        self.camera.near.filter(|&near| near > 0.0).unwrap_or((placement.radius * NEAR_PER_RADIUS) as f32)
+    }
+
     pub fn uniform(&self, previous: &Self, placement: &Placement) -> ViewUniform {
         let lens = Lens::new(&self.camera, self.size, self.output_size);
         let previous_lens = Lens::new(&previous.camera, self.size, previous.output_size);
-        let default_near = (placement.radius * NEAR_PER_RADIUS) as f32;
         ViewUniform {
             screen_from_world: lens.screen_from_world(self.jitter),
             previous_screen_from_world: previous_lens.screen_from_world(Vec2::ZERO),
             eye: placement.stored(self.camera.position),
-            near: self.camera.near.filter(|&near| near > 0.0).unwrap_or(default_near),
+            near: self.near(placement),
             previous_eye: placement.stored(previous.camera.position),
             far: self.camera.far.unwrap_or(f32::MAX),
             right: lens.right,

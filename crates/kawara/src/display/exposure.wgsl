@@ -29,12 +29,11 @@ var<storage, read_write> exposure_out: f32;
 
 @compute @workgroup_size(8, 8)
 fn vote(@builtin(global_invocation_id) thread: vec3u) {
-    let output_pixel = thread.xy * metering.stride + metering.stride / 2u;
-    if any(output_pixel >= view.output_size) {
+    let pixel = thread.xy * metering.stride + metering.stride / 2u;
+    if outside_view(pixel) {
         return;
     }
-    let pixel = vec2u((vec2f(output_pixel) + 0.5) * vec2f(view.size) / vec2f(view.output_size));
-    var light = luminance(textureLoad(color, output_pixel, 0).rgb);
+    var light = luminance(textureLoad(color, pixel, 0).rgb);
     var weight = BACKGROUND_VOTE;
     if load_depth(pixel) > 0.0 {
         // Not quite the albedo, since dark surfaces also shine and glow. Unlit ones ask to be shown as they are.

@@ -22,23 +22,27 @@ struct Metering {
     adaptation: f32,
 }
 
-/// Leaves `exposure`. An automatic one moves by `adaptation`, from 0 to 1, towards what suits `color`.
-pub fn expose(graph: &mut Graph, view: &View, settings: &Settings, color: &wgpu::TextureView, adaptation: f32) {
+/// Gives `exposure`. An automatic one moves by `adaptation`, from 0 to 1, towards what suits the shaded `color`.
+pub fn expose(
+    graph: &mut Graph,
+    view: &View,
+    settings: &Settings,
+    color: &wgpu::TextureView,
+    adaptation: f32,
+) -> wgpu::Buffer {
     let exposure = graph.resources.buffer("exposure", 4);
     if let Auto::Value(factor) = settings.exposure {
         graph.gpu.upload(&exposure, 0, bytemuck::bytes_of(&factor));
-        return;
+        return exposure;
     }
     graph.pass("exposure");
     let histogram = graph.resources.buffer("histogram", 4 * HISTOGRAM_BINS);
     graph.clear(&histogram);
-    let stride = (view.output_size[0].min(view.output_size[1]) / VOTERS_ACROSS).max(1);
+    let stride = (view.size[0].min(view.size[1]) / VOTERS_ACROSS).max(1);
     graph.uniform("metering", &Metering { stride, adaptation });
-    graph
-        .compute("display/exposure", "vote")
-        .bind("color", color)
-        .pixels(view.output_size.map(|side| side.div_ceil(stride)));
+    graph.compute("display/exposure", "vote").bind("color", color).pixels(view.size.map(|side| side.div_ceil(stride)));
     graph.compute("display/exposure", "adapt").items(1);
+    exposure
 }
 
 /// Gives the picture of `color`.

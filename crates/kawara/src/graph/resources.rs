@@ -144,6 +144,14 @@ impl Resources {
         }
     }
 
+    /// A texture that an earlier pass of this frame always declares.
+    pub fn declared_texture(&self, name: &str) -> wgpu::TextureView {
+        match self.get(name) {
+            Some(Resource::Texture(view)) => view.clone(),
+            _ => unreachable!("no pass has declared the texture `{name}`"),
+        }
+    }
+
     /// Frees what the frame didn't declare.
     pub fn end_frame(&mut self) {
         self.entries.retain(|_, entry| std::mem::take(&mut entry.declared));

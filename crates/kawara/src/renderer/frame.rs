@@ -3,11 +3,12 @@
 use kawara_scene::Camera;
 use kawara_stream::FrameHints;
 
-use super::{Frame, Renderer};
+use super::{Frame, Renderer, Samples};
+use crate::anti_alias::{self, Memory};
 use crate::graph::Shared;
 use crate::plan::Plan;
 use crate::rays::RayScene;
-use crate::settings::Show;
+use crate::settings::{Mode, Show};
 use crate::statistics::COUNTER_BYTES;
 use crate::view::View;
 use crate::{Error, display, lighting, material, rays, visibility};
@@ -17,12 +18,14 @@ const EXPOSURE_ADAPTATION: f32 = 0.04;
 
 impl Renderer {
     /// Every pass, in order. Each reads what earlier ones declared, by name.
-    fn add_passes(&mut self, view: &View, plan: &Plan, adaptation: f32) -> Frame {
+    fn add_passes(&mut self, view: &View, plan: &Plan, is_still: bool) -> Frame {
+        let memory = self.memory(view, plan, is_still);
+        let adaptation = if is_still || plan.starts_afresh { 1.0 } else { EXPOSURE_ADAPTATION };
         let (graph, world, settings) = (&mut self.graph, &self.world, &self.settings);
 
         visibility::draw(graph, view, world, plan);
         let radiance = material::resolve(graph, view);
-        let color = if let Some(rules) = &plan.reference {
+        let shaded = if let Some(rules) = &plan.reference {
             rays::trace_reference(graph, view, plan, rules, self.still_frames)
         } else {
             lighting::shade(graph, view, world, plan);
@@ -31,12 +34,16 @@ impl Renderer {
             radiance
         };
 
-        display::expose(graph, view, settings, &color, adaptation);
+        let exposure = display::expose(graph, view, settings, &shaded, adaptation);
         let (color, picture) = match settings.show {
-            Show::Color => (color.clone(), display::tone_map(graph, view, settings.tonemap, &color)),
+            Show::Color => {
+                let color = anti_alias::resolve(graph, view, plan.aa, memory, &shaded);
+                let picture = display::tone_map(graph, view, settings.tonemap, &color);
+                (color, picture)
+            }
             show => display::inspect(graph, view, show),
         };
-        Frame { picture, color, size: view.output_size }
+        Frame { picture, color, size: view.output_size, samples: self.samples(view, shaded, exposure) }
     }
 
     /// Brings the scene on the GPU up to date, and submits one frame. `is_still` is for offline pictures, which
@@ -48,7 +55,7 @@ impl Renderer {
         mut plan: Plan,
         is_still: bool,
     ) -> Result<&Frame, Error> {
-        let (view, previous) = self.next_view(camera, size)?;
+        let (view, previous) = self.next_view(camera, size, &plan)?;
         plan.starts_afresh = view.frame == 0;
         self.world.follow(&self.scene, camera.position, plan.starts_afresh);
         let has_changed = plan.starts_afresh || self.world.changes.any() || view.camera != previous.camera;
@@ -75,8 +82,7 @@ impl Renderer {
             ray_scene.update(&mut self.graph, &mut encoder, &self.scene, &self.world, &plan)?;
         }
         self.graph.resources.buffer("counters", COUNTER_BYTES);
-        let frame =
-            self.add_passes(&view, &plan, if is_still || plan.starts_afresh { 1.0 } else { EXPOSURE_ADAPTATION });
+        let frame = self.add_passes(&view, &plan, is_still);
 
         let shared = Shared {
             stream_layout: self.streamer.bind_group_layout(),
@@ -96,17 +102,37 @@ impl Renderer {
         Ok(self.frame.insert(frame))
     }
 
+    fn memory(&self, view: &View, plan: &Plan, is_still: bool) -> Memory {
+        if is_still {
+            return Memory::offline(view, plan.traces_rays());
+        }
+        // Tiles that arrive change the picture too.
+        Memory::live(view, if self.streamer.is_settled() { self.still_frames } else { 0 })
+    }
+
+    fn samples(&self, view: &View, color: wgpu::TextureView, exposure: wgpu::Buffer) -> Samples {
+        let [depth, motion] = ["depth", "motion"].map(|name| self.graph.resources.declared_texture(name));
+        let near = view.near(&self.world.placement);
+        Samples { color, depth, motion, exposure, size: view.size, jitter: view.jitter, near, is_cut: view.frame == 0 }
+    }
+
     /// This frame's view, and the one that its history was made with.
-    fn next_view(&self, camera: &Camera, size: [u32; 2]) -> Result<(View, View), Error> {
+    fn next_view(&self, camera: &Camera, size: [u32; 2], plan: &Plan) -> Result<(View, View), Error> {
         let previous = self.last_view.as_ref().filter(|previous| previous.output_size == size);
+        let frame = previous.map_or(0, |previous| previous.frame.wrapping_add(1));
+        let scale = if self.settings.mode == Mode::Reference { 1.0 } else { self.settings.scale };
+        let scaled = size.map(|side| (side as f32 * scale).ceil() as u32);
+        // The views of streaming show what the lit picture asks for.
+        let sharpens =
+            self.settings.aa.is_jittered() && matches!(self.settings.show, Show::Color | Show::Mips | Show::Pool);
         let view = View {
             camera: camera.clone(),
-            size,
-            capacity: size,
+            size: scaled,
+            capacity: scaled,
             output_size: size,
-            jitter: glam::Vec2::ZERO,
-            frame: previous.map_or(0, |previous| previous.frame.wrapping_add(1)),
-            texture_scale: 1.0,
+            jitter: if plan.aa.is_jittered() { anti_alias::jitter(frame) } else { glam::Vec2::ZERO },
+            frame,
+            texture_scale: if sharpens { anti_alias::TEXTURE_SCALE * scale } else { 1.0 },
             transparent_background: self.settings.transparent,
         };
         view.validate(&self.graph.gpu)?;

@@ -50,6 +50,33 @@ pub struct Frame {
     pub color: wgpu::TextureView,
     /// Width and height.
     pub size: [u32; 2],
+    /// What `color` was made from.
+    pub samples: Samples,
+}
+
+/// A frame before anti-aliasing, as an upscaler such as DLSS or FSR takes it. See [`AntiAliasing::External`].
+///
+/// [`AntiAliasing::External`]: crate::settings::AntiAliasing::External
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Samples {
+    /// `Rgba32Float`: linear radiance in cd/m², multiplied by its alpha.
+    pub color: wgpu::TextureView,
+    /// `R32Float`: `near` over the distance along the camera's axis, which is reversed Z with no far plane.
+    pub depth: wgpu::TextureView,
+    /// `Rgba16Float`: in red and green, the pixels right and down to where each point was in the last frame, without
+    /// jitter.
+    pub motion: wgpu::TextureView,
+    /// One `f32`: the factor that the picture is exposed with.
+    pub exposure: wgpu::Buffer,
+    /// The width and height that are in use, from the textures' top left corner.
+    pub size: [u32; 2],
+    /// The pixels right and down from each pixel's centre to the point that it shows.
+    pub jitter: glam::Vec2,
+    /// The distance to the near plane, in metres.
+    pub near: f32,
+    /// Whether the frame has nothing to do with the last.
+    pub is_cut: bool,
 }
 
 /// Draws one scene on one device.

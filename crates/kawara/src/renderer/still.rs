@@ -4,6 +4,7 @@ use kawara_scene::Camera;
 
 use super::{Progress, Renderer, Task};
 use crate::plan::Plan;
+use crate::settings::AntiAliasing;
 use crate::{Error, Picture};
 
 /// Real-time frames in a still picture where no setting says, on a GPU and on a software adapter.
@@ -70,7 +71,7 @@ impl Renderer {
         let is_software = self.graph.gpu.adapter.get_info().device_type == wgpu::DeviceType::Cpu;
         match plan.reference {
             Some(_) => self.settings.reference.samples,
-            None if plan.traces_rays() || plan.anti_aliased => {
+            None if plan.traces_rays() || plan.aa == AntiAliasing::Taa => {
                 self.settings.still_frames.or(if is_software { SOFTWARE_FRAMES } else { FRAMES })
             }
             None => 1,

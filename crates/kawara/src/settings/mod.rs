@@ -11,7 +11,7 @@ pub use kawara_gpu::MemoryOverrides as MemorySettings;
 pub use kawara_stream::Options as TextureSettings;
 
 /// How a scene is drawn. A value that the adapter can't honour is an error; only `auto` falls back.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Real time, or the reference path tracer.
@@ -20,6 +20,9 @@ pub struct Settings {
     pub show: Show,
     /// How edges are smoothed.
     pub aa: AntiAliasing,
+    /// The share of the picture's width and height that is shaded, from 0.5 to 1. Lower is faster, and softer in
+    /// motion. The reference ignores it.
+    pub scale: f32,
     /// The factor from cd/m² to the tone map's input.
     pub exposure: Auto<f32>,
     /// The curve from exposed light to the screen.
@@ -46,6 +49,30 @@ pub struct Settings {
     pub memory: MemorySettings,
     /// The size of the generated scenes.
     pub demo: DemoSettings,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            mode: Mode::default(),
+            show: Show::default(),
+            aa: AntiAliasing::default(),
+            scale: 1.0,
+            exposure: Auto::default(),
+            tonemap: ToneMap::default(),
+            transparent: false,
+            still_frames: Auto::default(),
+            effects: Effects::default(),
+            rays: RaySettings::default(),
+            reference: ReferenceSettings::default(),
+            lights: LightSettings::default(),
+            environment: EnvironmentSettings::default(),
+            visibility: VisibilitySettings::default(),
+            textures: TextureSettings::default(),
+            memory: MemorySettings::default(),
+            demo: DemoSettings::default(),
+        }
+    }
 }
 
 /// The two renderers.
@@ -113,11 +140,20 @@ impl Show {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AntiAliasing {
-    /// Over time.
+    /// Over time. It also smooths shading and thin things, and restores the detail that `scale` leaves out.
     #[default]
     Taa,
+    /// By the host: frames are jittered as for `taa`, and [`Frame::samples`](crate::Frame::samples) is for its upscaler.
+    External,
     /// Not at all: each pixel shows its centre.
     None,
+}
+
+impl AntiAliasing {
+    /// Whether each frame samples other points of its pixels.
+    pub(crate) fn is_jittered(self) -> bool {
+        matches!(self, Self::Taa | Self::External)
+    }
 }
 
 /// The curve from exposed light to the screen.
@@ -297,6 +333,7 @@ impl Settings {
     /// Fails if a number is out of its range.
     pub fn validate(&self) -> Result<(), Error> {
         let ranges: [(&str, f64, f64, f64); _] = [
+            ("scale", self.scale.into(), 0.5, 1.0),
             ("exposure", self.exposure.or(1.0).into(), 1e-12, 1e12),
             ("still_frames", self.still_frames.or(1).into(), 1.0, 65536.0),
             ("effects.ao_distance", self.effects.ao_distance.or(0.0).into(), 0.0, 1e12),
