@@ -13,6 +13,7 @@ mod gpu;
 mod native;
 mod policy;
 mod ray_scene;
+mod sampler_feedback;
 #[doc(hidden)]
 pub mod testing;
 mod tiles;
@@ -29,6 +30,7 @@ pub use error::GpuError;
 pub use gpu::{Gpu, GpuOptions};
 pub use policy::{AdapterRule, MemoryOverrides, MemoryPolicy, UploadChoice, UploadPath};
 pub use ray_scene::{DeformingMesh, RayGeometry, RayInstance, RayScene, RaySceneWork};
+pub use sampler_feedback::{FeedbackKind, FeedbackMap, SamplerFeedback};
 pub use tiles::{
     ReservedTexture, SentBatch, TILE_BYTES, TileAddress, TileHeap, TileRegion, TileTexture, TileUploader, Tiling,
     UploadBatch, UploadStats,

@@ -141,6 +141,8 @@ pub struct NativeSupport {
     pub direct_buffers: bool,
     /// The CPU can write a texture that shaders sample.
     pub direct_tiles: bool,
+    /// [`SamplerFeedback`](crate::SamplerFeedback) works.
+    pub sampler_feedback: bool,
 }
 
 impl AdapterDescription {

@@ -20,7 +20,9 @@ use std::sync::Arc;
 pub(crate) use self::refit::{Refit, Update};
 use crate::error::FirstError;
 use crate::ray_scene::Structures;
-use crate::{AdapterDescription, Budget, GpuError, TileAddress, TileRegion, Tiling};
+use crate::{
+    AdapterDescription, Budget, FeedbackKind, FeedbackMap, GpuError, ReservedTexture, TileAddress, TileRegion, Tiling,
+};
 
 /// Something that only the back end that made it can look into. Dropping it frees it.
 pub(crate) type Object = dyn Any + Send + Sync;
@@ -71,6 +73,22 @@ pub(crate) trait Native: Debug + Send + Sync {
 
     /// What it takes to refit `scene`, which wgpu has built without error.
     fn refit(&self, scene: &Structures) -> Result<Box<dyn Refit>, GpuError>;
+
+    /// The opaque maps behind `maps`, and the pass that writes them.
+    fn feedback_pass(
+        &self,
+        _textures: &[ReservedTexture],
+        _maps: &[FeedbackMap],
+        _kind: FeedbackKind,
+        _anisotropy: u32,
+    ) -> Result<Box<dyn FeedbackPass>, GpuError> {
+        Err(GpuError::Unsupported("sampler feedback outside Direct3D 12".into()))
+    }
+}
+
+pub(crate) trait FeedbackPass: Debug + Send + Sync {
+    /// Puts the pass on wgpu's queue, and returns what must be kept until it is done.
+    fn run(&mut self, samples: &wgpu::Buffer, decodes: &[usize]) -> Result<Arc<Object>, GpuError>;
 }
 
 /// Mapped system memory, and what it takes to copy it on the copy queue.

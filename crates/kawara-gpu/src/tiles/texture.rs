@@ -58,6 +58,10 @@ impl TileTexture {
         &self.texture
     }
 
+    pub(crate) fn device(&self) -> &wgpu::Device {
+        &self.device
+    }
+
     /// The bytes in one row of blocks of `region`, if it lies in the texture and `bytes` is its tightly packed size.
     pub(super) fn row_bytes(&self, region: &TileRegion, bytes: usize) -> Result<usize, GpuError> {
         let (texture, format) = (&self.texture, self.texture.format());

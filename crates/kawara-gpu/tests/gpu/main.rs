@@ -4,5 +4,6 @@ mod device;
 mod policy;
 mod ray_scene;
 mod reserved;
+mod sampler_feedback;
 mod support;
 mod uploads;

@@ -3,8 +3,13 @@
 use kawara_gpu::UploadPath::{self, CopyQueue, Direct, Staged};
 use kawara_gpu::{AdapterDescription, Architecture, GpuError, Heap, MemoryOverrides, MemoryPolicy, NativeSupport};
 
-const EVERYTHING: NativeSupport =
-    NativeSupport { reserved_textures: true, copy_queue: true, direct_buffers: true, direct_tiles: true };
+const EVERYTHING: NativeSupport = NativeSupport {
+    reserved_textures: true,
+    copy_queue: true,
+    direct_buffers: true,
+    direct_tiles: true,
+    sampler_feedback: true,
+};
 
 fn adapter(architecture: Architecture) -> AdapterDescription {
     let name = "Example".into();

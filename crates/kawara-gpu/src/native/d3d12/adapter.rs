@@ -55,6 +55,7 @@ impl Adapter {
 
         // At tier 1, reading an unmapped tile may remove the device.
         description.native.reserved_textures = tiled >= D3D12_TILED_RESOURCES_TIER_2.0;
+        description.native.sampler_feedback = feedback > 0 && description.native.reserved_textures;
         description.native.copy_queue = true;
         description.native.direct_tiles = uma;
 

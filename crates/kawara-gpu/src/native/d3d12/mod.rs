@@ -1,6 +1,8 @@
 //! The native layer on Direct3D 12.
 
 mod adapter;
+mod compiler;
+mod feedback;
 mod lane;
 mod queue;
 mod textures;
@@ -16,9 +18,9 @@ use windows::Win32::Graphics::Dxgi::{DXGI_ERROR_DEVICE_HUNG, DXGI_ERROR_DEVICE_R
 pub(super) use self::adapter::Adapter;
 use self::queue::CopyQueue;
 use super::refit::{Refit, Refitter};
-use super::{Binding, CopyLane, Direct, Native, Object, Reserved, TileCopy, hal};
-use crate::GpuError;
+use super::{Binding, CopyLane, Direct, FeedbackPass, Native, Object, Reserved, TileCopy, hal};
 use crate::ray_scene::Structures;
+use crate::{FeedbackKind, FeedbackMap, GpuError, ReservedTexture};
 
 #[derive(Debug)]
 pub(super) struct Direct3D {
@@ -26,7 +28,7 @@ pub(super) struct Direct3D {
     raw: ID3D12Device,
     /// A mapping can take long, so it doesn't share a queue with copies.
     binds: CopyQueue,
-    copies: CopyQueue,
+    copies: Arc<CopyQueue>,
 }
 
 impl From<windows::core::Error> for GpuError {
@@ -44,7 +46,7 @@ impl From<windows::core::Error> for GpuError {
 impl Direct3D {
     pub fn new(device: &wgpu::Device) -> Result<Self, GpuError> {
         let raw = hal::device::<Api>(device).raw_device().clone();
-        Ok(Self { device: device.clone(), binds: CopyQueue::new(&raw)?, copies: CopyQueue::new(&raw)?, raw })
+        Ok(Self { device: device.clone(), binds: CopyQueue::new(&raw)?, copies: Arc::new(CopyQueue::new(&raw)?), raw })
     }
 }
 
@@ -144,5 +146,15 @@ impl Native for Direct3D {
 
     fn refit(&self, scene: &Structures) -> Result<Box<dyn Refit>, GpuError> {
         Ok(Box::new(Refitter::<Api>::new(&self.device, scene)?))
+    }
+
+    fn feedback_pass(
+        &self,
+        textures: &[ReservedTexture],
+        maps: &[FeedbackMap],
+        kind: FeedbackKind,
+        anisotropy: u32,
+    ) -> Result<Box<dyn FeedbackPass>, GpuError> {
+        Ok(Box::new(feedback::Pass::new(self, textures, maps, kind, anisotropy)?))
     }
 }

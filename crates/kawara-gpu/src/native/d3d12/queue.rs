@@ -24,6 +24,18 @@ impl CopyQueue {
         Ok(Self { device: device.clone(), raw, fence, submitted: Mutex::new(0) })
     }
 
+    /// Runs an empty command list, which makes a driver do the work that it has put off.
+    pub fn flush(&self) -> Result<(), GpuError> {
+        // SAFETY: the list is closed, and it and its allocator outlive the wait.
+        unsafe {
+            let allocator: ID3D12CommandAllocator = self.device.CreateCommandAllocator(D3D12_COMMAND_LIST_TYPE_COPY)?;
+            let list: ID3D12GraphicsCommandList =
+                self.device.CreateCommandList(0, D3D12_COMMAND_LIST_TYPE_COPY, &allocator, None)?;
+            list.Close()?;
+            self.run(|queue| queue.ExecuteCommandLists(&[Some(list.clone().into())]))
+        }
+    }
+
     /// Calls `submit` with the queue, and waits until that work is done.
     pub fn run(&self, submit: impl FnOnce(&ID3D12CommandQueue)) -> Result<(), GpuError> {
         let mut submitted = lock(&self.submitted);

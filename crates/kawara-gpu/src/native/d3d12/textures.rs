@@ -5,6 +5,7 @@ use std::sync::Arc;
 use wgpu::hal::Device as _;
 use windows::Win32::Graphics::Direct3D12::*;
 
+use super::queue::CopyQueue;
 use super::{Api, Direct3D, created};
 use crate::native::{Direct, DirectTexture, Object, hal};
 use crate::{GpuError, TileRegion};
@@ -64,9 +65,22 @@ pub(super) unsafe fn lend(
 struct MappedTexture {
     resource: ID3D12Resource,
     mip_count: u32,
+    queue: Arc<CopyQueue>,
+}
+
+impl Drop for MappedTexture {
+    /// vkd3d-proton 3.0 finishes a write at the next submission, and crashes then if the texture has been released.
+    fn drop(&mut self) {
+        _ = self.queue.flush();
+    }
 }
 
 pub(super) fn direct(native: &Direct3D, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<Option<Direct>, GpuError> {
+    // Implementations disagree on the box of a block that overhangs its mip.
+    let overhangs = |size: wgpu::Extent3d| size != size.physical_size(descriptor.format);
+    if (0..descriptor.mip_level_count).filter_map(|mip| descriptor.mip_level_size(mip)).any(overhangs) {
+        return Ok(None);
+    }
     // `WriteToSubresource` needs the `COMMON` state. wgpu is told that the texture is ready for sampling, so it makes
     // no transition, and the runtime promotes the texture for each read.
     let flags = D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS;
@@ -87,7 +101,10 @@ pub(super) fn direct(native: &Direct3D, descriptor: &wgpu::TextureDescriptor<'_>
     };
     // SAFETY: see above.
     let texture = unsafe { lend(native, resource.clone(), descriptor, wgpu::TextureUses::RESOURCE, None) };
-    Ok(Some((texture, Arc::new(MappedTexture { resource, mip_count: descriptor.mip_level_count }))))
+    Ok(Some((
+        texture,
+        Arc::new(MappedTexture { resource, mip_count: descriptor.mip_level_count, queue: native.copies.clone() }),
+    )))
 }
 
 impl DirectTexture for MappedTexture {
