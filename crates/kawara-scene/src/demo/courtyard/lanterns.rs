@@ -10,7 +10,7 @@ use super::{Site, four_sides, slab, spaced};
 use crate::demo::shape::Shape;
 
 /// The colour of a flame seen through paper.
-pub const FLAME: Vec3 = Vec3::new(1.0, 0.5, 0.17);
+pub const FLAME: Vec3 = Vec3::new(1.0, 0.52, 0.2);
 
 /// Hangs a lit paper lantern from each of `hooks`.
 pub fn hang(site: &mut Site, hooks: &[Affine3A]) {
@@ -28,7 +28,7 @@ pub fn hang(site: &mut Site, hooks: &[Affine3A]) {
     let fittings = [cap(TOP), cap(TOP - HEIGHT), cord].into_iter().collect();
     site.repeat([(shade, site.materials.lantern), (fittings, site.materials.timber)], hooks);
     for hook in hooks {
-        site.builder.point_light(hook.transform_point3(Vec3::Y * (TOP - HEIGHT - 0.22)), FLAME * 0.7, 6.0);
+        site.builder.point_light(hook.transform_point3(Vec3::Y * (TOP - HEIGHT - 0.22)), FLAME * 0.36, 6.0);
     }
 }
 
@@ -62,6 +62,6 @@ pub fn stone_lanterns(site: &mut Site, places: &[Affine3A]) {
     let lamp = Shape::sphere(0.06, 10).moved(Vec3::Y * 1.08).edited(|vertex| vertex.uv = Vec2::splat(0.55));
     site.repeat([(stone, site.materials.paving), (lamp, site.materials.lantern)], places);
     for place in places {
-        site.builder.point_light(place.transform_point3(Vec3::Y * 1.24), FLAME * 0.3, 4.0);
+        site.builder.point_light(place.transform_point3(Vec3::Y * 1.24), FLAME * 0.16, 4.0);
     }
 }

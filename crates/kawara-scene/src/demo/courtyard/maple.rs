@@ -10,9 +10,9 @@ use crate::demo::{noise::Random, shape::Shape};
 /// Linear colours of the shaded and the sunlit leaves of a plant.
 pub type Foliage = [Vec3; 2];
 
-pub const CRIMSON: Foliage = [Vec3::new(0.62, 0.035, 0.02), Vec3::new(0.9, 0.22, 0.03)];
-pub const GOLD: Foliage = [Vec3::new(0.7, 0.22, 0.02), Vec3::new(0.85, 0.6, 0.06)];
-pub const GREEN: Foliage = [Vec3::new(0.08, 0.2, 0.04), Vec3::new(0.26, 0.45, 0.08)];
+pub const CRIMSON: Foliage = [Vec3::new(0.2, 0.018, 0.008), Vec3::new(0.42, 0.15, 0.012)];
+pub const GOLD: Foliage = [Vec3::new(0.6, 0.3, 0.03), Vec3::new(0.75, 0.66, 0.08)];
+pub const GREEN: Foliage = [Vec3::new(0.05, 0.14, 0.04), Vec3::new(0.17, 0.34, 0.08)];
 
 /// How often a trunk forks on the way to a twig.
 const FORKS: u32 = 4;

@@ -32,7 +32,7 @@ pub struct Materials {
     /// White, like the next two, for vertices to colour.
     pub sprig: usize,
     pub leaf: usize,
-    pub lily: usize,
+    pub blade: usize,
     pub lantern: usize,
     pub screen: usize,
 }
@@ -49,11 +49,11 @@ impl Materials {
 
         let mut add = |material| builder.material(material);
         Self {
-            paving: add(tinted("paving", &stone, [0.68, 0.7, 0.74])),
+            paving: add(tinted("paving", &stone, [0.62, 0.63, 0.6])),
             earth: add(plain("earth", [0.035, 0.04, 0.02], 0.0, 1.0)),
-            plaster: add(plaster),
+            plaster: add(tinted("plaster", &plaster, [0.74, 0.77, 0.8])),
             timber: add(tinted("timber", &wood, [0.2, 0.105, 0.055])),
-            vermilion: add(tinted("vermilion", &wood, [0.62, 0.085, 0.035])),
+            vermilion: add(tinted("vermilion", &wood, [0.4, 0.07, 0.02])),
             tiles: [0.0, 1.0, 2.0, 3.0, 4.0, 5.0].map(|firing| add(tile(&clay, firing))),
             stone: add(stone),
             bronze: add(bronze),
@@ -63,16 +63,16 @@ impl Materials {
             water: add(Material {
                 metallic: 1.0,
                 roughness: 0.02,
-                normal_scale: 0.05,
+                normal_scale: 0.014,
                 ..tinted("water", &ripples, [0.17, 0.23, 0.22])
             }),
             moss: add(moss),
             bark: add(bark),
             sprig: add(cut_out(sprig)),
             leaf: add(cut_out(leaf)),
-            lily: add(plain("lily", WHITE, 0.0, 0.45)),
-            lantern: add(glowing(lantern, 1.5)),
-            screen: add(glowing(screen, 0.5)),
+            blade: add(Material { double_sided: true, ..plain("blade", WHITE, 0.0, 0.45) }),
+            lantern: add(glowing(lantern, 0.55)),
+            screen: add(glowing(screen, 0.2)),
         }
     }
 }
@@ -101,7 +101,7 @@ fn tinted(name: &str, material: &Material, color: [f32; 3]) -> Material {
 
 /// Clay in one of several shades, each from another part of the texture.
 fn tile(clay: &Material, firing: f32) -> Material {
-    let color = Vec3::new(0.42, 0.44, 0.48).lerp(Vec3::new(0.8, 0.76, 0.72), firing / 5.0);
+    let color = Vec3::new(0.24, 0.27, 0.32).lerp(Vec3::new(0.5, 0.51, 0.53), firing / 5.0);
     let mut tile = tinted("roof tile", clay, color.into());
     for binding in tile.textures.values_mut() {
         binding.transform.translation = Vec2::new(0.38, 0.17) * firing;
@@ -116,5 +116,5 @@ fn cut_out(material: Material) -> Material {
 /// Emits its own colour, with white at `luminance` cd/m².
 fn glowing(mut material: Material, luminance: f32) -> Material {
     material.textures.insert(TextureSlot::Emissive, material.textures[&TextureSlot::BaseColor]);
-    Material { emissive: Vec3::splat(luminance), base_color: Vec3::splat(0.3).extend(1.0), ..material }
+    Material { emissive: Vec3::splat(luminance), base_color: Vec3::splat(0.08).extend(1.0), ..material }
 }

@@ -101,7 +101,8 @@ fn moss(point: Vec2) -> Sample {
     let patches = Noise(17).fractal(point, [4, 4], 4);
     let cushions = Noise(18).fractal(point, [22, 22], 2);
     let shoots = Noise(19).smooth(point, [170, 170]);
-    let color = vec3(56.0, 84.0, 30.0).lerp(vec3(126.0, 138.0, 50.0), (0.45 + patches + 0.4 * cushions).saturate());
+    let color =
+        vec3(46.0, 68.0, 34.0).lerp(vec3(112.0, 124.0, 58.0), (0.45 + 0.9 * patches + 0.8 * cushions).saturate());
     Sample { color: color * (1.0 + 0.25 * shoots), height: 16.0 * cushions + 2.5 * shoots, ..Sample::PLAIN }
 }
 
@@ -157,7 +158,7 @@ fn sprig(point: Vec2) -> Sample {
 /// Mulberry paper with a flame behind it, at a `glow` from 0 to 1.
 fn lit_paper(point: Vec2, glow: f32) -> Sample {
     let fibres = Noise(23).fractal(point, [24, 24], 3);
-    let color: Vec3 = vec3(176.0, 84.0, 28.0).lerp(vec3(250.0, 200.0, 124.0), glow);
+    let color: Vec3 = vec3(140.0, 80.0, 20.0).lerp(vec3(250.0, 214.0, 112.0), glow);
     Sample { color: color * (0.97 + 0.06 * fibres), ..Sample::PLAIN }
 }
 

@@ -18,13 +18,13 @@ pub fn build(site: &mut Site) {
     let size = 2.0 * HALF_SIZE + COPING;
     site.builder.add(Shape::floor(size.x, size.y).moved(Vec3::Y * WATER_LEVEL), site.materials.water);
 
-    for (x, z, count) in [(-1.9, 3.6, 22), (1.8, 0.2, 16), (-1.6, -3.5, 14)] {
+    for (x, z, count) in [(-1.95, 5.0, 24), (1.8, 0.2, 16), (-1.9, -2.0, 14)] {
         let lilies = lilies(site, count).moved(Vec3::new(x, WATER_LEVEL, z));
-        site.builder.add(lilies, site.materials.lily);
+        site.builder.add(lilies, site.materials.blade);
     }
 
     // Fishermen's floats of blown glass.
-    let floats = [(1.85, 4.7, 0.2), (2.25, 4.25, 0.13), (1.5, 4.1, 0.1)]
+    let floats = [(1.9, 5.5, 0.19), (2.3, 5.1, 0.13), (1.55, 5.1, 0.09)]
         .map(|(x, z, radius)| at(x, WATER_LEVEL + 0.6 * radius, z) * Affine3A::from_scale(Vec3::splat(radius)));
     site.repeat([(Shape::sphere(1.0, 32), site.materials.glass)], &floats);
 }

@@ -10,9 +10,9 @@ use crate::demo::shape::Shape;
 /// Metres from one column of tiles to the next.
 const TILE_WIDTH: f32 = 0.27;
 /// Metres of each tile that the next one up leaves bare.
-const TILE_LENGTH: f32 = 0.34;
+const TILE_LENGTH: f32 = 0.37;
 const COVER_RADIUS: f32 = 0.07;
-const RAFTER_SPACING: f32 = 0.36;
+const RAFTER_SPACING: f32 = 0.42;
 
 /// One face of a roof. Its eave lies along the X axis, and it climbs towards -Z. Lengths are in metres.
 pub struct Slope {

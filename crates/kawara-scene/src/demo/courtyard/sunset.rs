@@ -8,18 +8,20 @@ use crate::{Environment, demo::noise::Noise, sky::Sky};
 /// lanterns.
 const TOWARDS_SUN: Vec3 = Vec3::new(-0.6, 0.25, 0.76);
 /// A sun that is high enough to clear the roofs is still nearly white, so it shines through this much dust.
-const DUST: Vec3 = Vec3::new(0.7, 0.44, 0.23);
+const DUST: Vec3 = Vec3::new(0.36, 0.22, 0.1);
 
 /// A clear sky, rosy at the horizon, with streaks of high cloud that catch the sun.
 pub fn environment() -> Environment {
     let mut sky = Sky::new(TOWARDS_SUN);
     sky.sunlight *= DUST;
     sky.environment(|direction, clear| {
-        let dusk = Vec3::new(0.95, 0.55, 0.4).lerp(Vec3::new(0.55, 0.6, 0.76), direction.y.smoothstep(0.1, 0.4));
+        let dusk = Vec3::new(0.66, 0.35, 0.21).lerp(Vec3::new(0.31, 0.33, 0.36), direction.y.smoothstep(0.1, 0.38));
+        // Night is already rising opposite the sun.
+        let daylight = 0.92 + 0.5 * direction.dot(sky.towards_sun);
         // Where the line of sight meets a layer of cloud that curves down to the horizon.
         let place = direction.xz() / (direction.y + 0.2) / 10.0;
         let drift = 0.03 * Noise(60).smooth(place, [7, 7]);
-        let cloud = Noise(61).fractal(place + drift, [7, 15], 5).smoothstep(-0.08, 0.7);
-        clear * dusk + sky.sunlight * 0.14 * cloud * direction.y.smoothstep(0.0, 0.2)
+        let cloud = (Noise(61).fractal(place + drift, [9, 22], 5) + 0.1).max(0.0).powf(1.5);
+        (clear * dusk + sky.sunlight * 0.3 * cloud * direction.y.smoothstep(0.0, 0.2)) * daylight
     })
 }

@@ -52,7 +52,7 @@ pub fn build(site: &mut Site) {
     site.repeat([(bell(), materials.bronze)], &[at(0.0, 1.55, MIDDLE)]);
     lanterns::paper_windows(site, Vec2::new(3.0, 2.0), &[at(0.0, 2.0, 0.04 - COURT.y - WALK_DEPTH)]);
     for x in [-1.0, 1.0] {
-        site.builder.point_light(Vec3::new(x, 1.2, MIDDLE + 1.2), lanterns::FLAME * 0.9, 5.0);
+        site.builder.point_light(Vec3::new(x, 1.2, MIDDLE + 1.2), lanterns::FLAME * 0.5, 5.0);
     }
 }
 
