@@ -97,6 +97,12 @@ impl Timer {
         &self.latest
     }
 
+    /// How many frames were finished with [`finish_frame`](Self::finish_frame) after the one that
+    /// [`latest`](Self::latest) last gave.
+    pub fn frames_in_flight(&self) -> usize {
+        self.in_flight.len()
+    }
+
     fn collect(&mut self) {
         while let Some(frame) = self.in_flight.pop_front_if(|frame| frame.mapped.get().is_some()) {
             // Mapping fails only on a lost device, which the owner of the device hears of.

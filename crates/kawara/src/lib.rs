@@ -16,6 +16,7 @@
 //! To read the source, start with `add_passes` in `renderer/frame.rs`. Each pass is a module with its WGSL beside it.
 
 mod anti_alias;
+mod bloom;
 mod color;
 mod denoise;
 mod display;

@@ -1,6 +1,6 @@
 //! What a frame does, decided once from the settings, the adapter and the scene.
 
-use kawara_gpu::Gpu;
+use kawara_gpu::{Gpu, Timer};
 
 use crate::rays::{self, PathRules};
 use crate::settings::{AntiAliasing, LightCulling, Mode, Rasterizer, RayBackend, Settings, Show};
@@ -42,6 +42,9 @@ impl Plan {
         let can_compute = gpu.device.features().contains(visibility::COMPUTE_FEATURES);
         if settings.visibility.rasterizer == Rasterizer::Compute && !can_compute {
             return Err(Error::Unsupported("64-bit atomics, which `visibility.rasterizer=compute` needs".into()));
+        }
+        if settings.target_ms > 0.0 && !gpu.device.features().contains(Timer::FEATURES) {
+            return Err(Error::Unsupported("timestamps, which `target_ms` needs".into()));
         }
         let backend = rays::choose_backend(gpu, settings.rays.backend)?;
         let is_reference = settings.mode == Mode::Reference;

@@ -1,7 +1,10 @@
 //! From the frame's samples to smooth pixels at the output's size.
 
+mod resolution;
+mod spatial;
 mod temporal;
 
+pub use resolution::{LOWEST_SCALE, Resolution, Timing};
 pub use temporal::{Memory, TEXTURE_SCALE, jitter};
 
 use crate::graph::Graph;
@@ -19,6 +22,8 @@ pub fn resolve(
 ) -> wgpu::TextureView {
     let smooth = match method {
         AntiAliasing::Taa => return temporal::accumulate(graph, view, memory, color),
+        AntiAliasing::Smaa => spatial::smaa(graph, view, color),
+        AntiAliasing::Fxaa => spatial::fxaa(graph, view, color),
         AntiAliasing::External | AntiAliasing::None => color.clone(),
     };
     if view.size == view.output_size {

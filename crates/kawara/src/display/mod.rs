@@ -2,9 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::bloom;
 use crate::graph::Graph;
 use crate::material::RADIANCE;
-use crate::settings::{Auto, Settings, Show, ToneMap};
+use crate::settings::{Auto, Settings, Show};
 use crate::view::View;
 
 /// The values in it are sRGB-encoded already.
@@ -45,13 +46,19 @@ pub fn expose(
     exposure
 }
 
-/// Gives the picture of `color`.
-pub fn tone_map(graph: &mut Graph, view: &View, curve: ToneMap, color: &wgpu::TextureView) -> wgpu::TextureView {
+/// Gives the picture of `color`, with bloom.
+pub fn tone_map(graph: &mut Graph, view: &View, settings: &Settings, color: &wgpu::TextureView) -> wgpu::TextureView {
+    let glow = match settings.bloom > 0.0 {
+        true => (&bloom::spread(graph, view, color)).into(),
+        false => graph.resources.declared_or_black("glow_map"),
+    };
     graph.pass("tone_map");
     let picture = graph.resources.texture("picture", PICTURE_FORMAT, view.output_size);
     graph
         .compute("display/tone_map", "tone_map")
-        .constant("CURVE", curve as u32)
+        .constant("CURVE", settings.tonemap as u32)
+        .uniform("bloom", &settings.bloom)
+        .bind("glow_map", glow)
         .bind("color", color)
         .pixels(view.output_size);
     picture

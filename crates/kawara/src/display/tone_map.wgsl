@@ -1,5 +1,6 @@
 // From radiance to an 8-bit sRGB picture. Constant: CURVE, one of the CURVE_ values.
 
+#import bloom/scatter
 #import view
 
 const CURVE_NEUTRAL = 0;
@@ -7,6 +8,8 @@ const CURVE_ACES = 1;
 const CURVE_AGX = 2;
 
 var color: texture_2d<f32>;
+var<uniform> bloom: f32;
+var glow_map: texture_2d<f32>;
 var<storage> exposure: f32;
 var picture_out: texture_storage_2d<rgba8unorm, write>;
 
@@ -51,6 +54,10 @@ fn tone_map(@builtin(global_invocation_id) thread: vec3u) {
     // PNG's colour is not multiplied by its alpha. The cap keeps the curves' squares finite.
     let texel = textureLoad(color, thread.xy, 0);
     var light = clamp(texel.rgb * (exposure / max(texel.a, 1e-4)), vec3(0.0), vec3(1e9));
+    if bloom > 0.0 {
+        let glow = sample_blurred(glow_map, (vec2f(thread.xy) + 0.5) / vec2f(view.output_size), 0.5);
+        light += bloom * (glow - scattered(light));
+    }
     switch CURVE {
         case CURVE_ACES { light = aces(light); }
         case CURVE_AGX { light = agx(light); }

@@ -4,7 +4,7 @@ use kawara_scene::Camera;
 use kawara_stream::FrameHints;
 
 use super::{Frame, Renderer, Samples};
-use crate::anti_alias::{self, Memory};
+use crate::anti_alias::{self, Memory, Timing};
 use crate::graph::Shared;
 use crate::plan::Plan;
 use crate::rays::RayScene;
@@ -38,7 +38,7 @@ impl Renderer {
         let (color, picture) = match settings.show {
             Show::Color => {
                 let color = anti_alias::resolve(graph, view, plan.aa, memory, &shaded);
-                let picture = display::tone_map(graph, view, settings.tonemap, &color);
+                let picture = display::tone_map(graph, view, settings, &color);
                 (color, picture)
             }
             show => display::inspect(graph, view, show),
@@ -55,7 +55,7 @@ impl Renderer {
         mut plan: Plan,
         is_still: bool,
     ) -> Result<&Frame, Error> {
-        let (view, previous) = self.next_view(camera, size, &plan)?;
+        let (view, previous) = self.next_view(camera, size, &plan, is_still)?;
         plan.starts_afresh = view.frame == 0;
         self.world.follow(&self.scene, camera.position, plan.starts_afresh);
         let has_changed = plan.starts_afresh || self.world.changes.any() || view.camera != previous.camera;
@@ -116,19 +116,36 @@ impl Renderer {
         Samples { color, depth, motion, exposure, size: view.size, jitter: view.jitter, near, is_cut: view.frame == 0 }
     }
 
+    /// The render scale that textures have room for, and this frame's.
+    fn next_scales(&mut self, is_still: bool) -> [f32; 2] {
+        let (settings, timer) = (&self.settings, &mut self.graph.timer);
+        let is_realtime = settings.mode == Mode::Realtime;
+        let highest = if is_realtime { settings.scale } else { 1.0 };
+        let target_ms = Some(settings.target_ms).filter(|&target| target > 0.0 && is_realtime && !is_still);
+        let milliseconds = timer.latest().iter().map(|pass| pass.milliseconds as f32).sum();
+        let timing = Timing { milliseconds, frames_since: timer.frames_in_flight() };
+        [highest, self.resolution.next_scale(timing, target_ms, highest)]
+    }
+
     /// This frame's view, and the one that its history was made with.
-    fn next_view(&self, camera: &Camera, size: [u32; 2], plan: &Plan) -> Result<(View, View), Error> {
+    fn next_view(
+        &mut self,
+        camera: &Camera,
+        size: [u32; 2],
+        plan: &Plan,
+        is_still: bool,
+    ) -> Result<(View, View), Error> {
+        let [highest_scale, scale] = self.next_scales(is_still);
+        let scaled = |scale: f32| size.map(|side| (side as f32 * scale).ceil() as u32);
         let previous = self.last_view.as_ref().filter(|previous| previous.output_size == size);
         let frame = previous.map_or(0, |previous| previous.frame.wrapping_add(1));
-        let scale = if self.settings.mode == Mode::Reference { 1.0 } else { self.settings.scale };
-        let scaled = size.map(|side| (side as f32 * scale).ceil() as u32);
         // The views of streaming show what the lit picture asks for.
         let sharpens =
             self.settings.aa.is_jittered() && matches!(self.settings.show, Show::Color | Show::Mips | Show::Pool);
         let view = View {
             camera: camera.clone(),
-            size: scaled,
-            capacity: scaled,
+            size: scaled(scale),
+            capacity: scaled(highest_scale),
             output_size: size,
             jitter: if plan.aa.is_jittered() { anti_alias::jitter(frame) } else { glam::Vec2::ZERO },
             frame,

@@ -9,6 +9,7 @@ use kawara_gpu::Gpu;
 use kawara_scene::{Camera, Scene};
 use kawara_stream::Streamer;
 
+use crate::anti_alias::Resolution;
 use crate::denoise::Denoiser;
 use crate::graph::{Graph, Resource, STREAM_GROUP};
 use crate::plan::Plan;
@@ -89,6 +90,7 @@ pub struct Renderer {
     streamer: Streamer,
     ray_scene: Option<RayScene>,
     denoiser: Denoiser,
+    resolution: Resolution,
     /// `None` when there is no history.
     last_view: Option<View>,
     /// How many frames in a row before this one showed the same.
@@ -130,6 +132,7 @@ impl Renderer {
             streamer,
             ray_scene: None,
             denoiser: Denoiser::default(),
+            resolution: Resolution::default(),
             last_view: None,
             still_frames: 0,
             frame: None,

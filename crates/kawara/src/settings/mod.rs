@@ -6,6 +6,7 @@ mod text;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::anti_alias::LOWEST_SCALE;
 pub use auto::Auto;
 pub use kawara_gpu::MemoryOverrides as MemorySettings;
 pub use kawara_stream::Options as TextureSettings;
@@ -23,6 +24,11 @@ pub struct Settings {
     /// The share of the picture's width and height that is shaded, from 0.5 to 1. Lower is faster, and softer in
     /// motion. The reference ignores it.
     pub scale: f32,
+    /// The GPU milliseconds that a frame should take, held by lowering the scale from `scale` to as little as 0.5.
+    /// 0 is off. Still pictures ignore it.
+    pub target_ms: f32,
+    /// The share of light above white that glows round its source, from 0 (off) to 1. Linear radiance has none.
+    pub bloom: f32,
     /// The factor from cd/m² to the tone map's input.
     pub exposure: Auto<f32>,
     /// The curve from exposed light to the screen.
@@ -58,6 +64,8 @@ impl Default for Settings {
             show: Show::default(),
             aa: AntiAliasing::default(),
             scale: 1.0,
+            target_ms: 0.0,
+            bloom: 0.2,
             exposure: Auto::default(),
             tonemap: ToneMap::default(),
             transparent: false,
@@ -143,6 +151,10 @@ pub enum AntiAliasing {
     /// Over time. It also smooths shading and thin things, and restores the detail that `scale` leaves out.
     #[default]
     Taa,
+    /// From the shapes of edges in one frame. It keeps textures sharp and has no history, but thin things flicker.
+    Smaa,
+    /// Like `smaa`, but quicker and blurrier.
+    Fxaa,
     /// By the host: frames are jittered as for `taa`, and [`Frame::samples`](crate::Frame::samples) is for its upscaler.
     External,
     /// Not at all: each pixel shows its centre.
@@ -333,7 +345,9 @@ impl Settings {
     /// Fails if a number is out of its range.
     pub fn validate(&self) -> Result<(), Error> {
         let ranges: [(&str, f64, f64, f64); _] = [
-            ("scale", self.scale.into(), 0.5, 1.0),
+            ("scale", self.scale.into(), LOWEST_SCALE.into(), 1.0),
+            ("target_ms", self.target_ms.into(), 0.0, 1e6),
+            ("bloom", self.bloom.into(), 0.0, 1.0),
             ("exposure", self.exposure.or(1.0).into(), 1e-12, 1e12),
             ("still_frames", self.still_frames.or(1).into(), 1.0, 65536.0),
             ("effects.ao_distance", self.effects.ao_distance.or(0.0).into(), 0.0, 1e12),
