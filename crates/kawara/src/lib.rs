@@ -32,6 +32,7 @@ mod rays;
 mod renderer;
 pub mod settings;
 mod statistics;
+mod transparency;
 mod view;
 mod visibility;
 mod world;

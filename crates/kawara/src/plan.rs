@@ -26,6 +26,8 @@ pub struct Plan {
     pub reference: Option<PathRules>,
     /// Whether the environment gives any light.
     pub ambient: bool,
+    /// Whether any surface is blended or transmissive.
+    pub transparent: bool,
     /// Whether the reference's paths start all over their pixels.
     pub anti_aliased: bool,
     /// `None` for the reference and for views of inner values.
@@ -91,6 +93,7 @@ impl Plan {
             adaptive: settings.rays.adaptive,
             reference: (is_reference && settings.show == Show::Color).then_some(reference),
             ambient,
+            transparent: world.instances.flags_in_use & flag::TRANSPARENT != 0,
             anti_aliased: settings.aa != AntiAliasing::None,
             aa: if is_reference || settings.show != Show::Color { AntiAliasing::None } else { settings.aa },
             counts: false,
@@ -104,7 +107,7 @@ impl Plan {
     }
 
     pub fn follows_paths(&self) -> bool {
-        self.matte.or(self.glossy).or(self.reference).is_some()
+        self.matte.or(self.glossy).or(self.reference).is_some() || (self.transparent && self.shadows)
     }
 
     pub fn traces_rays(&self) -> bool {

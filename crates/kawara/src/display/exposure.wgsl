@@ -33,7 +33,8 @@ fn vote(@builtin(global_invocation_id) thread: vec3u) {
     if outside_view(pixel) {
         return;
     }
-    var light = luminance(textureLoad(color, pixel, 0).rgb);
+    let texel = textureLoad(color, pixel, 0);
+    var light = luminance(texel.rgb) / max(texel.a, 1e-4);
     var weight = BACKGROUND_VOTE;
     if load_depth(pixel) > 0.0 {
         // Not quite the albedo, since dark surfaces also shine and glow. Unlit ones ask to be shown as they are.

@@ -58,6 +58,10 @@ fn bound_blocks(@builtin(global_invocation_id) thread: vec3u) {
     for (var index = 0u; index < BLOCK.x * BLOCK.y; index++) {
         bounds.occupied |= u32(distances[index] > 0.0) << slice_of(bounds.near, bounds.far, distances[index]);
     }
+    store_bounds(corner, bounds);
+}
+
+fn store_bounds(corner: vec2u, bounds: BlockBounds) {
     block_bounds[tile_index(corner / TILE) * BLOCKS_IN_TILE + block_in_tile(corner)] = bounds;
     if bounds.far > 0.0 {
         let bin = bin_index(corner / TILE);

@@ -52,7 +52,7 @@ pub fn shade(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
     let tiling = Tiling::new(view.size, view.capacity, lights);
     graph.uniform("tiling", &tiling);
     graph.resources.texture("direct_light", RADIANCE, if lights > 0 { view.capacity } else { [1, 1] });
-    cull(graph, &tiling, &Tiling::new(view.capacity, view.capacity, lights), lights, plan);
+    cull_around(graph, view, world, plan, ("lighting/cull", "bound_blocks"));
     if lights > 0 {
         graph.pass("lighting");
         let shade = graph.compute("lighting/shade", "shade").constant("CULLED", plan.light_culling);
@@ -60,8 +60,11 @@ pub fn shade(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
     }
 }
 
-/// Buffers are sized for `largest`, so that they stay when the render scale moves.
-fn cull(graph: &mut Graph, tiling: &Tiling, largest: &Tiling, lights: u32, plan: &Plan) {
+/// Leaves the tiles' lists, for the surfaces that the shader and entry point in `bound` find in each block.
+pub fn cull_around(graph: &mut Graph, view: &View, world: &World, plan: &Plan, bound: (&'static str, &'static str)) {
+    let lights = world.lights.records().len() as u32;
+    // Buffers are sized for the largest tiling, so that they stay when the render scale moves.
+    let [tiling, largest] = [view.size, view.capacity].map(|size| Tiling::new(size, view.capacity, lights));
     let entry_bytes =
         (4 * largest.tile_count() * u64::from(lights.min(MEAN_LIST_LENGTH))).min(binding_limit(&graph.gpu));
     let blocks_in_tile = u64::from(BLOCKS_IN_TILE[0] * BLOCKS_IN_TILE[1]);
@@ -74,7 +77,7 @@ fn cull(graph: &mut Graph, tiling: &Tiling, largest: &Tiling, lights: u32, plan:
         let [across, down] = tiling.tiles;
         graph.pass("light_binning");
         graph.clear(&bins);
-        graph.compute("lighting/cull", "bound_blocks").pixels([across * BLOCKS_IN_TILE[0], down * BLOCKS_IN_TILE[1]]);
+        graph.compute(bound.0, bound.1).pixels([across * BLOCKS_IN_TILE[0], down * BLOCKS_IN_TILE[1]]);
         graph.compute("lighting/cull", "bin_lights").items(tiling.bin_count() * tiling.words);
         graph.compute("lighting/cull", "list_lights").pixels([across * LIST_THREADS, down]);
     }

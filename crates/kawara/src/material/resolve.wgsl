@@ -31,6 +31,12 @@ fn motion_of(point: SurfacePoint) -> vec4f {
     return motion_between(vec4(position, 1.0), vec4(place_point(instance.previous_transform, view.previous_eye, before), 1.0));
 }
 
+fn store_surface(pixel: vec2u, point: SurfacePoint, surface: Surface) {
+    textureStore(gbuffer_normal_out, pixel, vec4(pack_normal(surface)));
+    textureStore(gbuffer_material_out, pixel, vec4(pack_material(surface), 0u, 0u));
+    textureStore(motion_out, pixel, motion_of(point));
+}
+
 @compute @workgroup_size(8, 8)
 fn resolve(@builtin(global_invocation_id) thread: vec3u) {
     let pixel = thread.xy;
@@ -47,8 +53,6 @@ fn resolve(@builtin(global_invocation_id) thread: vec3u) {
     }
     let point = visible_point(pixel);
     let surface = evaluate_material(point, pixel_footprint(pixel, point));
-    textureStore(gbuffer_normal_out, pixel, vec4(pack_normal(surface)));
-    textureStore(gbuffer_material_out, pixel, vec4(pack_material(surface), 0u, 0u));
-    textureStore(motion_out, pixel, motion_of(point));
+    store_surface(pixel, point, surface);
     textureStore(radiance_out, pixel, vec4(surface.emissive, 1.0));
 }

@@ -42,15 +42,75 @@ fn reflection_density(brdf: Brdf, direction: vec3f) -> f32 {
     return density;
 }
 
-// The way on through a thin wall, or into or out of a volume. `ior` is the far side's over the near side's, and 1
-// for a thin wall, whose lobe is the mirror image of its reflection as in KHR_materials_transmission.
-fn sample_transmission(brdf: Brdf, ior: f32, u: vec2f) -> vec3f {
+// What a ray finds on the far side of a transmissive surface. All zero is a thin wall.
+struct Boundary {
+    is_volume: bool,
+    // The far side's index of refraction over the near side's.
+    ior: f32,
+    // The far side's, per metre.
+    absorption: vec3f,
+}
+
+fn boundary_of(surface: Surface, is_leaving: bool) -> Boundary {
+    // An index of zero is how glTF says infinity.
+    let ior = select(surface.ior, 1e4, surface.ior == 0.0);
+    let is_volume = HAS_LAYERS && surface.transmission > 0.0 && surface.thickness > 0.0;
+    return Boundary(is_volume, select(ior, 1.0 / ior, is_leaving), surface.absorption * f32(!is_leaving));
+}
+
+// A volume's base colour tints once, for the way in and the way out together.
+fn tint_of_one_side(surface: Surface) -> vec3f {
+    return mix(surface.base_color, sqrt(surface.base_color), surface.transmission * (1.0 - surface.metallic));
+}
+
+// Roughness blurs what is seen through a thin wall only as far as the wall bends light: not at all at an index of 1,
+// and fully from glTF's default of 1.5.
+fn transmission_alpha(brdf: Brdf, boundary: Boundary) -> vec2f {
+    return max(brdf.alpha * select(saturate(2.0 * boundary.ior - 2.0), 1.0, boundary.is_volume), vec2(SMALLEST_ALPHA));
+}
+
+// The way on into or out of a volume, or through a thin wall, whose lobe is the mirror image of its reflection as in
+// KHR_materials_transmission.
+fn sample_transmission(brdf: Brdf, boundary: Boundary, u: vec2f) -> vec3f {
     let frame = specular_frame(brdf);
-    let half = frame * ggx_sample_normal(brdf.alpha, brdf.toward_viewer * frame, u);
+    let half = frame * ggx_sample_normal(transmission_alpha(brdf, boundary), brdf.toward_viewer * frame, u);
     let mirrored = reflect(-brdf.toward_viewer, half);
-    if ior == 1.0 {
+    if !boundary.is_volume {
         return mirrored - brdf.normal * (dot(mirrored, brdf.normal) + abs(dot(mirrored, brdf.normal)));
     }
     // `refract` gives zero for total internal reflection.
-    return normalize_or(refract(-brdf.toward_viewer, half, 1.0 / ior), mirrored);
+    return normalize_or(refract(-brdf.toward_viewer, half, 1.0 / boundary.ior), mirrored);
+}
+
+// A BRDF's lobes on their own, each scaled to an albedo of one. Colour is put back after denoising.
+fn matte_lobe(whole: Brdf) -> Brdf {
+    var brdf: Brdf;
+    brdf.normal = whole.normal;
+    brdf.toward_viewer = whole.toward_viewer;
+    brdf.n_dot_v = whole.n_dot_v;
+    brdf.alpha = vec2(1.0);
+    brdf.diffuse = vec3(1.0);
+    return brdf;
+}
+
+fn glossy_lobes(whole: Brdf) -> Brdf {
+    return shiny_lobes(whole, 1.0 / max(luminance(glossy_albedo(whole)), 1e-6), 0.0);
+}
+
+fn transmitted_lobe(whole: Brdf) -> Brdf {
+    return shiny_lobes(whole, 0.0, 1.0);
+}
+
+fn shiny_lobes(whole: Brdf, reflection_scale: f32, transmitted: f32) -> Brdf {
+    var brdf = whole;
+    brdf.head_on = vec3(luminance(whole.head_on) * reflection_scale);
+    brdf.grazing = vec3(luminance(whole.grazing) * reflection_scale);
+    brdf.specular = vec3(luminance(whole.specular) * reflection_scale);
+    brdf.clearcoat *= reflection_scale;
+    brdf.clearcoat_scale *= reflection_scale;
+    brdf.diffuse = vec3(0.0);
+    brdf.sheen = vec3(0.0);
+    brdf.sheen_scale = vec3(0.0);
+    brdf.transmitted = vec3(transmitted);
+    return brdf;
 }

@@ -4,6 +4,10 @@
 #import material/point
 #import generated/stream
 
+// Block compression leaves the alpha of opaque and of clear texels a step or two off.
+const OPAQUE_ALPHA = 0.991;
+const CLEAR_ALPHA = 0.005;
+
 // All that shading needs to know of one point. The fields mean what they do in `Material`.
 struct Surface {
     base_color: vec3f,
@@ -99,19 +103,44 @@ fn coverage(material: Material, alpha: f32) -> f32 {
     if (material.flags & MATERIAL_MASKED) != 0u {
         return f32(alpha >= material.alpha_cutoff);
     }
-    return select(1.0, saturate(alpha), (material.flags & MATERIAL_BLENDED) != 0u);
+    let blended = select(select(alpha, 1.0, alpha > OPAQUE_ALPHA), 0.0, alpha < CLEAR_ALPHA);
+    return select(1.0, blended, (material.flags & MATERIAL_BLENDED) != 0u);
 }
 
-// Base colour and coverage alone, for deciding whether a pixel or a ray passes.
+// All that decides whether a pixel or a ray passes: coverage in alpha, and the colour that the covered part transmits.
 fn surface_tint(point: SurfacePoint, footprint: Footprint) -> vec4f {
     let material = materials[instances[point.instance].material];
-    let tint = material.base_color * vertex_color(point) * sample_slot(point, material, SLOT_BASE_COLOR, footprint);
-    return vec4(tint.rgb, coverage(material, tint.a));
+    let transmits = HAS_LAYERS && material.transmission > 0.0 && (material.flags & MATERIAL_UNLIT) == 0u;
+    var color = material.base_color * vertex_color(point);
+    var transmission = material.transmission * f32(transmits);
+    var metallic = material.metallic;
+    for (var index = 0u; HAS_TEXTURES && index < material.texture_count; index++) {
+        let binding = material_textures[material.first_texture + index];
+        let slot = binding.slot;
+        if slot == SLOT_BASE_COLOR || (transmits && (slot == SLOT_TRANSMISSION || slot == SLOT_METALLIC_ROUGHNESS)) {
+            let texel = sample_texture(point, binding, footprint);
+            color *= select(vec4(1.0), texel, slot == SLOT_BASE_COLOR);
+            transmission *= select(1.0, texel.r, slot == SLOT_TRANSMISSION);
+            metallic *= select(1.0, texel.b, slot == SLOT_METALLIC_ROUGHNESS);
+        }
+    }
+    // Light that crosses a volume is tinted once, by its two surfaces together.
+    let glass = select(saturate(color.rgb), sqrt(saturate(color.rgb)), material.thickness > 0.0);
+    return vec4(glass * transmission * saturate(1.0 - metallic), coverage(material, color.a));
+}
+
+fn pixel_tint(pixel: vec2u, id: u32) -> vec4f {
+    let point = surface_point(primitive_of(id), pixel_ray(pixel));
+    return surface_tint(point, pixel_footprint(pixel, point));
+}
+
+// Whether nothing behind it shows, so that it belongs in the visibility buffer.
+fn is_solid(tint: vec4f) -> bool {
+    return tint.a == 1.0 && largest(tint.rgb) < CLEAR_ALPHA;
 }
 
 fn is_solid_at(pixel: vec2u, id: u32) -> bool {
-    let point = surface_point(primitive_of(id), pixel_ray(pixel));
-    return surface_tint(point, pixel_footprint(pixel, point)).a > 0.0;
+    return is_solid(pixel_tint(pixel, id));
 }
 
 fn tangent_space_normal(texel: vec4f, scale: f32) -> vec3f {

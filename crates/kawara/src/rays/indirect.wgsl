@@ -9,29 +9,15 @@ const SHARP_TEXTURES = false;
 
 var<uniform> rules: PathRules;
 
-// The lobes that the signal stands for, scaled to an albedo of one. Colour is put back after denoising.
 fn unit_lobes(whole: Brdf) -> Brdf {
-    var brdf: Brdf;
     if signal.kind == SIGNAL_GLOSSY {
-        brdf = whole;
-        let scale = 1.0 / max(luminance(glossy_albedo(whole)), 1e-6);
-        brdf.head_on = vec3(luminance(whole.head_on) * scale);
-        brdf.grazing = vec3(luminance(whole.grazing) * scale);
-        brdf.specular = vec3(luminance(whole.specular) * scale);
-        brdf.clearcoat *= scale;
-        brdf.clearcoat_scale *= scale;
-        brdf.diffuse = vec3(0.0);
-        brdf.sheen = vec3(0.0);
-        brdf.sheen_scale = vec3(0.0);
-        brdf.transmitted = vec3(0.0);
-    } else {
-        brdf.normal = whole.normal;
-        brdf.toward_viewer = whole.toward_viewer;
-        brdf.n_dot_v = whole.n_dot_v;
-        brdf.alpha = vec2(1.0);
-        brdf.diffuse = vec3(1.0);
+        return glossy_lobes(whole);
     }
-    return brdf;
+    return matte_lobe(whole);
+}
+
+fn known_radiance(path: Path, hit: Hit, rules: PathRules) -> vec4f {
+    return vec4(0.0);
 }
 
 fn ray_main(item: u32) {
@@ -41,7 +27,7 @@ fn ray_main(item: u32) {
     }
     let pixel = turn.pixel;
     let point = visible_point(pixel);
-    let start = Vertex(departure_from(point), unit_lobes(brdf_of(load_surface(pixel), point.toward_viewer)), 1.0);
+    let start = Vertex(departure_from(point), unit_lobes(brdf_of(load_surface(pixel), point.toward_viewer)), Boundary());
     var random = random_for(pixel, turn.index, select(PURPOSE_MATTE, PURPOSE_GLOSSY, signal.kind == SIGNAL_GLOSSY));
     let width = pixel_size(dot(point.position, view.forward)) * view.texture_scale;
     var path = start_path(pixel_ray(pixel), Cone(pixel, width, view.pixel_spread * view.texture_scale));

@@ -1,4 +1,7 @@
 // The path tracer. The reference follows paths from the camera, and real time follows them from the G-buffer.
+//
+// The file that imports it defines `fn known_radiance(path: Path, hit: Hit, rules: PathRules) -> vec4f`: all the light
+// that leaves the hit along the path's ray, if its alpha is above zero.
 
 #import rays/next_event
 
@@ -22,8 +25,7 @@ struct PathRules {
 struct Vertex {
     departure: Departure,
     brdf: Brdf,
-    // The far side's index of refraction over the near side's; 1 for a thin wall.
-    relative_ior: f32,
+    boundary: Boundary,
 }
 
 struct Path {
@@ -41,10 +43,14 @@ struct Path {
     is_open: bool,
     // Whether the camera's ray met anything.
     is_covered: bool,
+    // Of the volume that the ray is in, per metre.
+    absorption: vec3f,
+    // As the rasteriser does, for as long as the path from the camera has passed only thin walls.
+    culls_backs: bool,
 }
 
 fn start_path(ray: Ray, cone: Cone) -> Path {
-    return Path(vec3(0.0), vec3(1.0), ray, cone, 0u, HUGE, ray.origin, 0.0, vec3(0.0), true, false);
+    return Path(vec3(0.0), vec3(1.0), ray, cone, 0u, HUGE, ray.origin, 0.0, vec3(0.0), true, false, vec3(0.0), false);
 }
 
 // Sets the path's next ray. Tells whether there is one.
@@ -55,11 +61,15 @@ fn scatter(path: ptr<function, Path>, vertex: Vertex, rules: PathRules, choices:
     let passing_odds = passing / max(passing + luminance(matte_albedo(brdf) + glossy_albedo(brdf)), TINY);
     if HAS_LAYERS && choices.x < passing_odds {
         // The last reflection's density stays, since its shadow rays went through the glass too.
-        let direction = sample_transmission(brdf, vertex.relative_ior, u);
+        let direction = sample_transmission(brdf, vertex.boundary, u);
         let side = sign(dot(direction, departure.face_normal));
         path.ray = Ray(departure.position + departure.face_normal * departure.clearance * side, direction);
         path.throughput *= brdf.transmitted / passing_odds;
-        path.cone.spread += CONE_SPREAD_PER_ALPHA * brdf.alpha.y;
+        path.cone.spread += CONE_SPREAD_PER_ALPHA * transmission_alpha(brdf, vertex.boundary).y;
+        if vertex.boundary.is_volume && side < 0.0 {
+            path.absorption = vertex.boundary.absorption;
+            path.culls_backs = false;
+        }
         return true;
     }
     if path.bounces == rules.bounces {
@@ -81,6 +91,7 @@ fn scatter(path: ptr<function, Path>, vertex: Vertex, rules: PathRules, choices:
     let sinking = min(dot(scattered.direction, departure.face_normal), 0.0);
     path.ray = ray_from(departure, scattered.direction - 2.0 * sinking * departure.face_normal);
     path.bounces++;
+    path.culls_backs = false;
     path.last_reflection = departure.position;
     path.largest_alpha = max(path.largest_alpha, scattered.alpha);
     path.cone.spread += CONE_SPREAD_PER_ALPHA * scattered.alpha;
@@ -94,14 +105,11 @@ fn arrive(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit, ru
     var footprint = cone_footprint(path.cone.pixel, point, path.cone.width);
     footprint.coarse = !SHARP_TEXTURES;
     var surface = evaluate_material(point, footprint);
-    var relative_ior = 1.0;
-    if HAS_LAYERS && surface.transmission > 0.0 && surface.thickness > 0.0 {
-        // An index of zero is how glTF says infinity.
-        let ior = select(surface.ior, 1e4, surface.ior == 0.0);
-        relative_ior = select(ior, 1.0 / ior, point.is_back);
-        path.throughput *= exp(-surface.absorption * hit.distance * f32(point.is_back));
-        // The base colour tints once, for the way in and the way out together.
-        surface.base_color = mix(surface.base_color, sqrt(surface.base_color), surface.transmission * (1.0 - surface.metallic));
+    let boundary = boundary_of(surface, point.is_back);
+    if boundary.is_volume {
+        // A path that began inside the volume learns of it only on its way out.
+        path.throughput *= exp(min(path.absorption - surface.absorption, vec3(0.0)) * hit.distance * f32(point.is_back));
+        surface.base_color = tint_of_one_side(surface);
     }
     path.radiance += path.throughput * surface.emissive * heuristic(path.density, emitter_density(point, path.last_reflection));
     if rules.smooths_caustics != 0u {
@@ -109,7 +117,7 @@ fn arrive(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit, ru
         surface.roughness = max(surface.roughness, roughness);
         surface.clearcoat_roughness = max(surface.clearcoat_roughness, roughness);
     }
-    *vertex = Vertex(departure_from(point), brdf_of(surface, point.toward_viewer), relative_ior);
+    *vertex = Vertex(departure_from(point), brdf_of(surface, point.toward_viewer), boundary);
     return !surface.unlit;
 }
 
@@ -117,6 +125,7 @@ fn arrive(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit, ru
 // whose punctual lights are someone else's job. Constant: SHARP_TEXTURES, whether hits filter as well as pixels do.
 fn follow_path(path: ptr<function, Path>, start: Vertex, from_camera: bool, range: vec2f, rules: PathRules, random: ptr<function, Random>) {
     var vertex = start;
+    path.culls_backs |= from_camera;
     for (var step = 0u; step <= rules.bounces + MOST_REFRACTIONS; step++) {
         let is_camera_ray = from_camera && step == 0u;
         let choices = random_pair(random);
@@ -132,7 +141,7 @@ fn follow_path(path: ptr<function, Path>, start: Vertex, from_camera: bool, rang
 
         let passing = unit_float(hash(bitcast<u32>(choices.x) ^ random.seed));
         let reach = select(vec2(0.0, HUGE), range, is_camera_ray);
-        let hit = trace_surface(path.ray, reach, path.cone, select(passing, choices.x, is_camera_ray), is_camera_ray);
+        let hit = trace_surface(path.ray, reach, path.cone, select(passing, choices.x, is_camera_ray), path.culls_backs);
         if step == 0u {
             path.is_open = hit.distance > rules.open_distance;
             path.is_covered = !is_miss(hit);
@@ -144,7 +153,15 @@ fn follow_path(path: ptr<function, Path>, start: Vertex, from_camera: bool, rang
             let weight = heuristic(path.density, environment_density(path.ray.direction));
             path.radiance += path.throughput * environment_radiance(path.ray.direction) * weight;
         }
-        if is_miss(hit) || !arrive(path, &vertex, hit, rules) {
+        if is_miss(hit) {
+            break;
+        }
+        if HAS_LAYERS {
+            path.throughput *= exp(-path.absorption * hit.distance);
+        }
+        let known = known_radiance(*path, hit, rules);
+        path.radiance += path.throughput * known.rgb;
+        if known.a > 0.0 || !arrive(path, &vertex, hit, rules) {
             break;
         }
     }

@@ -9,6 +9,10 @@ var<uniform> rules: PathRules;
 var reference_out: texture_storage_2d<rgba32float, read_write>;
 var<uniform> samples_before: u32;
 
+fn known_radiance(path: Path, hit: Hit, rules: PathRules) -> vec4f {
+    return vec4(0.0);
+}
+
 fn ray_main(item: u32) {
     let pixel = pixel_of_item(item);
     if outside_view(pixel) {

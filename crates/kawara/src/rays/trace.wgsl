@@ -90,10 +90,7 @@ fn transmittance(ray: Ray, distance: f32, cone: Cone) -> vec3f {
             break;
         }
         let tint = tint_at(surface_point(hit.primitive, ray), cone, hit.distance);
-        let material = materials[instances[hit.primitive.instance].material];
-        // Light that crosses a volume is tinted once, by its two surfaces together.
-        let glass = select(tint.rgb, sqrt(tint.rgb), material.thickness > 0.0) * material.transmission;
-        let through = passing * mix(vec3(1.0), glass, tint.a);
+        let through = passing * mix(vec3(1.0), tint.rgb, tint.a);
         if largest(through) < 1e-3 {
             break;
         }

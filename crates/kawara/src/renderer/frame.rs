@@ -11,7 +11,7 @@ use crate::rays::RayScene;
 use crate::settings::{Mode, Show};
 use crate::statistics::COUNTER_BYTES;
 use crate::view::View;
-use crate::{Error, display, lighting, material, rays, visibility};
+use crate::{Error, display, lighting, material, rays, transparency, visibility};
 
 /// How far automatic exposure moves towards its reading in each frame: most of the way in a second at 60 fps.
 const EXPOSURE_ADAPTATION: f32 = 0.04;
@@ -33,6 +33,7 @@ impl Renderer {
             lighting::compose(graph, view, world, plan);
             radiance
         };
+        transparency::draw(graph, view, world, plan, settings.show, self.still_frames);
 
         let exposure = display::expose(graph, view, settings, &shaded, adaptation);
         let (color, picture) = match settings.show {

@@ -10,6 +10,8 @@
 const PHASE_ALL = 0u;
 const PHASE_WERE_VISIBLE = 1u;
 const PHASE_NEWLY_VISIBLE = 2u;
+// Whatever the opaque surfaces don't hide.
+const PHASE_UNHIDDEN = 3u;
 
 // Marks a list entry that stands for the back of a double-sided cluster.
 const CLUSTER_BACK = 0x80000000u;
@@ -17,7 +19,7 @@ const CLUSTER_BACK = 0x80000000u;
 struct Culling {
     cluster_count: u32,
     phase: u32,
-    // The INSTANCE_MASKED and INSTANCE_TRANSPARENT flags of the instances to list.
+    // The instances to list: those with INSTANCE_MASKED, those with INSTANCE_TRANSPARENT, or zero for neither.
     surface: u32,
     lists_backs: u32,
 }
@@ -69,7 +71,8 @@ fn cull(@builtin(global_invocation_id) thread: vec3u) {
     let was_visible = clusters_were_visible[index] != 0u;
     let instance = instances[cluster_instances[index]];
     let kind = instance.flags & (INSTANCE_HIDDEN | INSTANCE_MASKED | INSTANCE_TRANSPARENT);
-    if kind != culling.surface || (culling.phase == PHASE_WERE_VISIBLE && !was_visible) {
+    let listed = select(kind & (culling.surface | INSTANCE_HIDDEN), kind, culling.surface == 0u);
+    if listed != culling.surface || (culling.phase == PHASE_WERE_VISIBLE && !was_visible) {
         return;
     }
 
@@ -80,8 +83,8 @@ fn cull(@builtin(global_invocation_id) thread: vec3u) {
     let seen = vec3(dot(center, view.right) / square(pixel_aspect), -dot(center, view.up), dot(center, view.forward));
     let seen_radius = radius / min(pixel_aspect, 1.0);
     var visible = in_frustum(seen, seen_radius) && !faces_away(instance, cluster, center, radius);
+    visible = visible && (culling.phase < PHASE_NEWLY_VISIBLE || !is_occluded(seen, seen_radius));
     if culling.phase == PHASE_NEWLY_VISIBLE {
-        visible = visible && !is_occluded(seen, seen_radius);
         clusters_were_visible[index] = u32(visible);
         visible = visible && !was_visible;
     }

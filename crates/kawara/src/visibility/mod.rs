@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::graph::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, Draw, Graph};
+use crate::graph::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, Draw, Graph, Run};
 use crate::plan::Plan;
 use crate::view::View;
 use crate::world::{World, flag};
@@ -25,6 +25,7 @@ enum Phase {
     All,
     WereVisible,
     NewlyVisible,
+    Unhidden,
 }
 
 /// `Culling` in `cull.wgsl`.
@@ -69,7 +70,9 @@ pub fn draw(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
             let queue = cull(graph, world, phase, surface, !plan.compute_raster);
             graph.pass("visibility");
             if plan.compute_raster {
-                rasterize(graph, view, &queue, "visibility/opaque", surface == flag::MASKED);
+                rasterize(graph, view, &queue, "visibility/opaque", |step| {
+                    step.constant("MASKED", surface == flag::MASKED)
+                });
             } else {
                 draw_with_hardware(graph, view, queue, surface == flag::MASKED, phase == phases[0] && surface == 0);
             }
@@ -99,19 +102,29 @@ fn cull(graph: &mut Graph, world: &World, phase: Phase, surface: u32, lists_back
     queue
 }
 
-/// Draws the listed clusters with a shader that imports `rasterize.wgsl`.
-fn rasterize(graph: &mut Graph, view: &View, clusters: &wgpu::Buffer, shader: &'static str, masked: bool) {
+/// Lists the clusters of transparent surfaces. The depth pyramid is that of the first phase, so it hides no more than
+/// the opaque surfaces do.
+pub fn cull_transparent(graph: &mut Graph, world: &World, plan: &Plan) -> wgpu::Buffer {
+    cull(graph, world, if plan.occlusion_culling { Phase::Unhidden } else { Phase::All }, flag::TRANSPARENT, false)
+}
+
+/// Draws the listed clusters with a shader that imports `rasterize.wgsl`, and with what `bind` adds to its steps.
+pub fn rasterize(
+    graph: &mut Graph,
+    view: &View,
+    clusters: &wgpu::Buffer,
+    shader: &'static str,
+    bind: impl Fn(Run) -> Run,
+) {
     // A slice's box has more than 64 pixels, so this is room for boxes that cover the view at least eight times.
     graph.resources.buffer("slices", SLICE_BYTES * (view.pixel_capacity() / 8).clamp(1 << 14, 1 << 20));
     let slices = graph.resources.buffer("slice_queue", QUEUE_BYTES);
     graph.clear(&slices);
-    graph
-        .compute(shader, "draw_clusters")
-        .constant("MASKED", masked)
+    bind(graph.compute(shader, "draw_clusters"))
         .bind("queue", clusters)
         .bind("queue_out", &slices)
         .indirect(clusters, 0);
-    graph.compute(shader, "draw_slices").constant("MASKED", masked).bind("queue", &slices).indirect(&slices, 0);
+    bind(graph.compute(shader, "draw_slices")).bind("queue", &slices).indirect(&slices, 0);
 }
 
 fn draw_with_hardware(graph: &mut Graph, view: &View, arguments: wgpu::Buffer, masked: bool, clear: bool) {

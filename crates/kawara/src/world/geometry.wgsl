@@ -11,7 +11,9 @@ const CLUSTER_TRIANGLES = 64u;
 const INSTANCE_HIDDEN = 1u;
 const INSTANCE_MIRRORED = 2u;
 const INSTANCE_DOUBLE_SIDED = 4u;
+// Only some of its fragments are solid.
 const INSTANCE_MASKED = 8u;
+// Some of its fragments are seen through. It can be masked too.
 const INSTANCE_TRANSPARENT = 16u;
 // Its transform keeps angles, so its clusters' normal cones hold.
 const INSTANCE_CONFORMAL = 32u;

@@ -2,10 +2,11 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DAffine3, DMat3, Vec4};
-use kawara_scene::{AlphaMode, Scene, Topology};
+use kawara_scene::{Scene, Topology};
 
 use super::Placement;
 use super::array::GpuArray;
+use super::materials::Opacity;
 use super::mesh::{CLUSTER_TRIANGLES, MeshAddresses, StoredMesh};
 use crate::Error;
 use crate::graph::Graph;
@@ -107,13 +108,13 @@ impl Instances {
         let (material, mesh) = (&scene.materials[instance.material], &scene.meshes[instance.mesh]);
         let (stretch, conformal) = stretch(instance.transform.matrix3);
         let is_thin = mesh.topology != Topology::Triangles;
-        let is_transparent = material.alpha == AlphaMode::Blend || (material.transmission > 0.0 && !material.unlit);
+        let opacity = Opacity::of(material, mesh);
         let flags = [
             (flag::HIDDEN, stretch == 0.0 || mesh.indices.is_empty()),
             (flag::MIRRORED, instance.transform.matrix3.determinant() < 0.0 && !is_thin),
             (flag::DOUBLE_SIDED, material.double_sided || is_thin),
-            (flag::MASKED, matches!(material.alpha, AlphaMode::Mask { .. }) && !is_transparent),
-            (flag::TRANSPARENT, is_transparent),
+            (flag::MASKED, opacity.is_masked),
+            (flag::TRANSPARENT, opacity.is_transparent),
             (flag::EMITTER, material.emissive.max_element() > 0.0 && !material.unlit && !is_thin),
             (flag::CONFORMAL, conformal),
             (flag::LINES, mesh.topology == Topology::Lines),

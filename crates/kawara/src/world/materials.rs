@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
-use kawara_scene::{AlphaMode, ImageSource, Material, Region, Scene, Texture, TextureSlot, Wrap};
+use kawara_scene::{AlphaMode, ImageSource, Material, Mesh, Region, Scene, Texture, TextureSlot, Wrap};
 use kawara_stream::{Source, TextureDescription, Usage};
 
 use super::array::GpuArray;
@@ -16,6 +16,8 @@ const UNLIT: u32 = 1;
 const LAYERED: u32 = 2;
 const MASKED: u32 = 4;
 const BLENDED: u32 = 8;
+/// As in `material/surface.wgsl`.
+const OPAQUE_ALPHA: f32 = 0.991;
 
 /// `Material` in `material/material.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -127,6 +129,32 @@ impl Materials {
     pub fn declare(&mut self, graph: &mut Graph) -> Result<(), Error> {
         self.records.declare(graph)?;
         self.bindings.declare(graph)
+    }
+}
+
+/// Which passes a surface needs. With neither, it is solid all over.
+pub struct Opacity {
+    /// Some of its fragments may be solid, and others not.
+    pub is_masked: bool,
+    /// Some may be blended or transmissive.
+    pub is_transparent: bool,
+}
+
+impl Opacity {
+    pub fn of(material: &Material, mesh: &Mesh) -> Self {
+        let has = |slot| material.textures.contains_key(&slot);
+        let color_varies = has(TextureSlot::BaseColor) || !mesh.colors.is_empty();
+        let is_metal = material.metallic >= 1.0 && !has(TextureSlot::MetallicRoughness);
+        let transmits = material.transmission > 0.0 && !material.unlit && !is_metal;
+        let is_faint = material.alpha == AlphaMode::Blend && material.base_color.w <= OPAQUE_ALPHA;
+        let is_transparent = transmits || is_faint || (material.alpha == AlphaMode::Blend && color_varies);
+        // Twice what `is_solid` in `material/surface.wgsl` asks, so that no rounding loses a fragment.
+        let is_clear = transmits
+            && !(color_varies || has(TextureSlot::Transmission) || has(TextureSlot::MetallicRoughness))
+            && material.base_color.truncate().max_element() * material.transmission * (1.0 - material.metallic) > 0.01;
+        let is_never_solid = is_clear || (is_faint && mesh.colors.is_empty());
+        let has_holes = is_transparent || matches!(material.alpha, AlphaMode::Mask { .. });
+        Self { is_masked: has_holes && !is_never_solid, is_transparent }
     }
 }
 

@@ -6,4 +6,5 @@ mod display;
 mod lights;
 mod materials;
 mod stage;
+mod transparency;
 mod visibility;

@@ -9,7 +9,7 @@ use kawara::{Picture, Scene};
 use crate::compare::{assert_pixels_match, assert_tiles_match, color, mean};
 use crate::stage::*;
 
-fn flat(size: [u32; 2], radiance: Vec3) -> Picture<f32> {
+pub fn flat(size: [u32; 2], radiance: Vec3) -> Picture<f32> {
     Picture { size, pixels: vec![radiance.extend(1.0).to_array(); (size[0] * size[1]) as usize] }
 }
 

@@ -1,0 +1,103 @@
+// Lights the layers with rays. Constants say which: SHADOWS, TRACES_MATTE, and TRACES_GLASS for both reflection and
+// refraction.
+
+#import material/gbuffer
+#import rays/path
+#import transparency/shade
+
+const TRACES = true;
+const SHARP_TEXTURES = false;
+
+const LOBE_MATTE = 0u;
+const LOBE_GLOSSY = 1u;
+const LOBE_REFRACTED = 2u;
+// A surface looks much the same along two rays whose cosine is above this, and from anywhere if it is matte.
+const ALIKE_COSINE = 0.95;
+
+var<uniform> matte_rules: PathRules;
+var<uniform> glossy_rules: PathRules;
+
+// A path that reaches a surface which the camera sees ends there, with that surface's denoised light.
+fn known_radiance(path: Path, hit: Hit, rules: PathRules) -> vec4f {
+    let position = path.ray.origin + path.ray.direction * hit.distance;
+    let on_screen = screen_point(position);
+    let pixel = vec2u(on_screen);
+    // Emitted light is shared with shadow rays after a reflection, and the screen has all of it.
+    let is_shared = path.bounces > 0u && has_flag(instances[hit.primitive.instance], INSTANCE_EMITTER);
+    if is_shared || path.bounces == rules.bounces || any(on_screen < vec2(0.0)) || outside_view(pixel) {
+        return vec4(0.0);
+    }
+    if visible_depth(pixel) == 0.0 || primitive_of(visible_id(pixel)).instance != hit.primitive.instance {
+        return vec4(0.0);
+    }
+    let surface = load_plain_surface(pixel);
+    let is_matte = surface.unlit || (surface.roughness > 0.5 && surface.metallic < 0.5 && !surface.layered);
+    let facing = -dot(surface.normal, path.ray.direction);
+    if facing <= 0.0 || !(is_matte || -dot(toward_camera(pixel), path.ray.direction) > ALIKE_COSINE) {
+        return vec4(0.0);
+    }
+    let distance = dot(position, view.forward);
+    let slack = 2.0 * pixel_size(distance) / max(dot(surface.normal, toward_camera(pixel)), 0.1);
+    return radiance_between(on_screen, distance - slack, distance + slack);
+}
+
+fn trace_shadows(layer: LitLayer, departure: Departure, cone: Cone, u: vec2f, arriving: ptr<function, Arriving>) {
+    let lacks_sun = largest(light_set.sun.intensity) == 0.0 || dot(light_set.sun.direction, layer.brdf.normal) >= 0.0;
+    for (var step = u32(lacks_sun); step <= u32(layer.picked != NONE); step++) {
+        var light = light_set.sun;
+        if step == 1u {
+            light = lights[layer.picked];
+        }
+        let incoming = incoming_light(light, departure.position);
+        let direction = toward_disc(incoming.direction, light.angular_radius, u);
+        let passing = transmittance_to(departure, direction, incoming.distance, cone);
+        arriving.sun = select(arriving.sun, passing, step == 0u);
+        arriving.picked = select(arriving.picked, passing, step == 1u);
+    }
+}
+
+fn trace_layer(layer: LitLayer, arriving: ptr<function, Arriving>) {
+    let departure = departure_from(layer.point);
+    let width = pixel_size(dot(departure.position, view.forward)) * view.texture_scale;
+    var first = random_for(layer.pixel, view.frame, PURPOSE_LAYER_RAYS);
+    first.seed = hash(first.seed + layer.index);
+    if SHADOWS {
+        trace_shadows(layer, departure, Cone(layer.pixel, width, 0.0), random_pair(&first), arriving);
+    }
+
+    let is_wanted = vec3(
+        TRACES_MATTE && largest(matte_albedo(layer.brdf)) > 0.0,
+        TRACES_GLASS && largest(glossy_albedo(layer.brdf)) > 0.0,
+        TRACES_GLASS && layer.bends,
+    );
+    // One loop, so that the path tracer is compiled once.
+    for (var lobe = LOBE_MATTE; lobe <= LOBE_REFRACTED && (TRACES_MATTE || TRACES_GLASS); lobe++) {
+        if !is_wanted[lobe] {
+            continue;
+        }
+        var start = Vertex(departure, transmitted_lobe(layer.brdf), layer.boundary);
+        var rules = glossy_rules;
+        if lobe == LOBE_MATTE {
+            start.brdf = matte_lobe(layer.brdf);
+            rules = matte_rules;
+        } else if lobe == LOBE_GLOSSY {
+            start.brdf = glossy_lobes(layer.brdf);
+        }
+        var random = Random(first.index, hash(first.seed + lobe));
+        var path = start_path(pixel_ray(layer.pixel), Cone(layer.pixel, width, view.pixel_spread * view.texture_scale));
+        path.culls_backs = true;
+        follow_path(&path, start, false, vec2(0.0), rules, &random);
+
+        let open_sky = luminance(environment_matte(layer.brdf.normal));
+        if lobe == LOBE_MATTE && !TRACES_GLASS && AMBIENT {
+            arriving.glossy *= saturate(luminance(path.radiance) / max(open_sky, TINY));
+        }
+        arriving.matte = select(arriving.matte, path.radiance, lobe == LOBE_MATTE);
+        arriving.glossy = select(arriving.glossy, path.radiance, lobe == LOBE_GLOSSY);
+        arriving.refracted = select(arriving.refracted, path.radiance, lobe == LOBE_REFRACTED);
+    }
+}
+
+fn ray_main(item: u32) {
+    shade_layers(pixel_of_item(item));
+}
