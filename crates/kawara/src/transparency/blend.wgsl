@@ -1,6 +1,7 @@
 // Puts the lit layers into the picture. Constant: TRACES, whether there is soft light, which is first filtered over
 // the screen and over time.
 
+#import common/random
 #import transparency/layers
 #import transparency/soft
 
@@ -8,6 +9,10 @@
 const HISTORY_TOLERANCE = 0.75;
 // The most frames in a history while anything moves. It is checked against new samples for as long after.
 const MOVING_HISTORY = 12u;
+const TAPS = 24u;
+const GOLDEN_TURN = mat2x2(-0.7373688, 0.6754903, -0.6754903, -0.7373688);
+// The filter's radius in pixels with no history, and the least that it shrinks to.
+const RADII = vec2(10.0, 3.0);
 
 var<uniform> still_frames: u32;
 var layered: texture_2d<f32>;
@@ -23,15 +28,18 @@ struct Spread {
     deviation: vec3f,
 }
 
-// Light and albedo are summed apart, so that faint layers count little. The taps close in as history grows.
-fn spread_around(pixel: vec2u, center: Receiver, stride: i32) -> Spread {
+// Light and albedo are summed apart, so that faint layers count little. The taps lie on a golden spiral.
+fn spread_around(pixel: vec2u, center: Receiver, radius: f32) -> Spread {
     var light = vec3(0.0);
     var squares = vec3(0.0);
     var albedo = vec3(TINY);
-    let slack = 4.0 * f32(stride) * pixel_size(center.distance);
+    let slack = 2.0 * radius * pixel_size(center.distance);
     let slope = 1.0 / max(abs(dot(center.normal, normalize(pixel_ray(pixel).direction))), 0.1);
-    for (var index = 0; index < 25; index++) {
-        let tap = vec2u(vec2i(pixel) + stride * vec2(index % 5 - 2, index / 5 - 2));
+    let start = TAU * unit_float(hash(hash(visibility_index(pixel)) + view.frame));
+    var arm = vec2(cos(start), sin(start));
+    for (var index = 0u; index < TAPS; index++) {
+        let tap = vec2u(vec2i(pixel) + vec2i(round(arm * radius * sqrt(f32(index) / f32(TAPS)))));
+        arm = GOLDEN_TURN * arm;
         let other = unpack_receiver(textureLoad(soft_receivers, min(tap, view.size - 1u), 0));
         if !outside_view(tap) && other.distance > 0.0 && abs(other.distance - center.distance) <= slack * slope {
             let weight = smoothstep(0.8, 1.0, dot(other.normal, center.normal));
@@ -60,8 +68,7 @@ fn history_at(pixel: vec2u, distance: f32) -> vec4f {
 fn filter_soft_light(pixel: vec2u, receiver: Receiver) -> vec4f {
     var history = history_at(pixel, receiver.distance);
     let frames = min(history.a + 1.0, f32(clamp(still_frames, MOVING_HISTORY, 255u)));
-    // Odd and even strides take turns, so that no pattern stays.
-    let spread = spread_around(pixel, receiver, select(1, 2 + i32(view.frame % 2u), frames < 8.0));
+    let spread = spread_around(pixel, receiver, max(RADII.x * inverseSqrt(frames), RADII.y));
     var mean = history.rgb;
     if still_frames < min(view.frame, MOVING_HISTORY) {
         let room = HISTORY_TOLERANCE * spread.deviation;

@@ -49,3 +49,8 @@ pub fn assert_tiles_match(actual: &Picture<f32>, expected: &Picture<f32>, side: 
 pub fn assert_pixels_match(actual: &Picture<f32>, expected: &Picture<f32>, tolerance: f32) {
     assert_tiles_match(actual, expected, 1, tolerance);
 }
+
+/// Caps each channel, since the rare paths that find a small light by way of a mirror outweigh a whole tile.
+pub fn without_glints(picture: Picture<f32>, cap: f32) -> Picture<f32> {
+    Picture { pixels: picture.pixels.iter().map(|pixel| pixel.map(|value| value.min(cap))).collect(), ..picture }
+}

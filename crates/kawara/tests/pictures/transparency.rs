@@ -6,7 +6,7 @@ use kawara::glam::{Vec3, Vec4};
 use kawara::scene::{AlphaMode, Environment, Material, Mesh, TextureBinding, TextureSlot};
 use kawara::{Picture, Renderer, Scene};
 
-use crate::compare::{assert_pixels_match, assert_tiles_match, color, mean};
+use crate::compare::{assert_pixels_match, assert_tiles_match, color, mean, without_glints};
 use crate::materials::{flat, panorama};
 use crate::stage::*;
 
@@ -113,9 +113,9 @@ fn a_layer_takes_shadows_and_casts_them() {
     let sheet = (floor([0.0, 1.0, 0.0], 9.0), blended(matte([1.0, 0.0, 0.0]), 0.25));
     let ground = (floor([0.0; 3], 9.0), matte([0.0, 1.0, 0.0]));
     let scene = scene_of([roof, sheet, ground], [sun([1.0, -1.0, 0.0], PI * 2.0_f32.sqrt())]);
-    let picture = render(&gpu, &scene, &from_above(), [16, 16], "effects.shadows=true still_frames=2");
-    assert!(color(&picture, 8, 2).abs_diff_eq(Vec3::new(0.25, 0.75 * 0.75, 0.0), 0.005), "{}", color(&picture, 8, 2));
-    assert!(color(&picture, 8, 13).abs_diff_eq(Vec3::ZERO, 0.005), "{}", color(&picture, 8, 13));
+    let picture = render(&gpu, &scene, &from_above(), [64, 64], "effects.shadows=true still_frames=1");
+    assert!(color(&picture, 32, 2).abs_diff_eq(Vec3::new(0.25, 0.75 * 0.75, 0.0), 0.005), "{}", color(&picture, 32, 2));
+    assert!(color(&picture, 32, 61).abs_diff_eq(Vec3::ZERO, 0.005), "{}", color(&picture, 32, 61));
 }
 
 #[test]
@@ -196,8 +196,9 @@ fn glass_and_veils_agree_with_the_reference() {
         ..scene_of(spheres.chain(ground), [sun([0.5, -1.0, 0.2], 2.0), point_light([0.0, 1.5, 0.0], 1.5, None)])
     };
     let camera = looking([0.0, 2.6, 1.6], [0.0, 0.3, 0.0]);
-    let reference = render(&gpu, &scene, &camera, [48, 48], "mode=reference reference.samples=96");
-    assert_tiles_match(&render(&gpu, &scene, &camera, [48, 48], EFFECTS), &reference, 8, 0.1);
+    let [actual, expected] = [EFFECTS, "mode=reference reference.samples=96"]
+        .map(|changes| without_glints(render(&gpu, &scene, &camera, [48, 48], changes), 1.5));
+    assert_tiles_match(&actual, &expected, 8, 0.1);
 }
 
 #[test]
