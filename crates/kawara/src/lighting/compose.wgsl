@@ -7,7 +7,8 @@
 #import world/lights
 
 var direct_light: texture_2d<f32>;
-// The fraction of `direct_light` that arrives, and in alpha that of the sun.
+// The fraction of `direct_light` that arrives, and in alpha that of the sun. Where the sun is the only light, it has
+// the colours too, and so takes the tint of glass.
 var shadows_filtered: texture_2d<f32>;
 // Mean incoming radiance under the matte and the glossy lobes.
 var matte_filtered: texture_2d<f32>;
@@ -32,7 +33,8 @@ fn compose(@builtin(global_invocation_id) thread: vec3u) {
     if SHADOWS {
         arriving = load_filtered(shadows_filtered, pixel);
     }
-    var radiance = light_set.sun.intensity * reflected(brdf, -light_set.sun.direction) * arriving.a;
+    let sunlight = light_set.sun.intensity * select(arriving.rgb, arriving.aaa, DIRECT);
+    var radiance = sunlight * reflected(brdf, -light_set.sun.direction);
     if DIRECT {
         radiance += textureLoad(direct_light, pixel, 0).rgb * arriving.rgb;
     }

@@ -43,7 +43,7 @@ fn ray_main(item: u32) {
         let incoming = incoming_light(light, point.position);
         let passing = transmittance_to(departure, toward_disc(incoming.direction, light.angular_radius, u), incoming.distance, cone);
         if step == 0u {
-            arriving.a = luminance(passing);
+            arriving = vec4(select(arriving.rgb, passing, light_set.count == 0u), luminance(passing));
         } else {
             // With history as a control variate, colour adds no noise where all or none of the light arrives.
             let expected = select(passing, saturate(turn.history.rgb), turn.has_history);

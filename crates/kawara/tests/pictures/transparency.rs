@@ -193,7 +193,7 @@ fn glass_and_veils_agree_with_the_reference() {
         .map(|(x, albedo)| (floor([x + 0.4, 0.0, 0.0], 2.0), matte(albedo)));
     let scene = Scene {
         environment: Some(panorama(16, |direction| 0.6 + 0.4 * direction)),
-        ..scene_of(spheres.chain(ground), [sun([0.5, -1.0, 0.2], 2.0), point_light([0.0, 1.5, 0.0], 1.5, None)])
+        ..scene_of(spheres.chain(ground), [sun([0.5, -1.0, 0.2], 2.0)])
     };
     let camera = looking([0.0, 2.6, 1.6], [0.0, 0.3, 0.0]);
     let [actual, expected] = [EFFECTS, "mode=reference reference.samples=96"]
