@@ -4,6 +4,7 @@
 
 use kawara_gpu::{Gpu, GpuOptions, Timer};
 use kawara_stream::{FrameHints, Options, Source, Store, Streamer, TextureDescription, Usage, Wrap};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -114,10 +115,10 @@ impl Bench {
         Ok([0, 1, 2].map(|column| frames.select_nth_unstable_by(24, |a, b| a[column].total_cmp(&b[column])).1[column]))
     }
 
-    /// Tiles a second, from feedback to page table, while each texture in turn is wanted whole and evicts the last.
-    fn tile_rate(&mut self, side: u32) -> Outcome<f64> {
+    /// Tiles a second, from feedback to page table, while each of `textures` in turn is wanted whole.
+    fn tile_rate(&mut self, side: u32, textures: Range<u32>) -> Outcome<f64> {
         let (start, before) = (Instant::now(), self.streamer.statistics().tiles_loaded);
-        for texture in (1..=2 * TEXTURES).map(|turn| turn % TEXTURES) {
+        for texture in textures {
             self.streamer.unsettle();
             while !self.streamer.is_settled() {
                 self.frame(texture, SWEEP, [(side / 256).max(8); 2])?;
@@ -149,7 +150,9 @@ fn main() -> Outcome<()> {
                 continue;
             }
         };
-        while !bench.streamer.is_settled() {
+        // An idle GPU takes a while to raise its clock.
+        let start = Instant::now();
+        while !bench.streamer.is_settled() || start.elapsed().as_millis() < 1000 {
             bench.frame(0, FLOOR, size)?;
         }
         let [calls, sample, rank] = bench.medians(FLOOR, size)?;
@@ -158,7 +161,10 @@ fn main() -> Outcome<()> {
         println!("{store:?}: a floor at {size:?} needs {needed} MiB and samples in {sample:.3} ms");
         if store != Store::Resident {
             println!("  feedback: marking {marking:.3} ms, ranking {rank:.3} ms, render thread {calls:.3} ms");
-            println!("  {:.0} tiles a second", bench.tile_rate(side)?);
+            let growing = bench.tile_rate(side, 1..2)?;
+            bench.tile_rate(side, 2..3)?;
+            let full = bench.tile_rate(side, 3..TEXTURES)?;
+            println!("  tiles a second: {growing:.0} while memory is being allocated, {full:.0} into a full pool");
         }
     }
     Ok(())

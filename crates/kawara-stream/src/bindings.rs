@@ -124,9 +124,8 @@ impl Bindings {
         for (binding, variable) in variables.iter().enumerate() {
             source += &format!("@group({group}) @binding({binding}) var{variable};\n");
         }
-        let marks = |grain| options.store != Store::Resident && options.grain == grain;
-        source += &format!("const stream_marks_tiles = {};\n", marks(Grain::Tile));
-        source += &format!("const stream_marks_regions = {};\n", marks(Grain::Region));
+        source += &format!("const stream_gives_feedback = {};\n", options.store != Store::Resident);
+        source += &format!("const stream_marks_regions = {};\n", options.grain == Grain::Region);
         source += &format!("const stream_has_borders = {};\n", options.store != Store::Reserved);
         source += &format!("const stream_anisotropy = {}u;\n", options.anisotropy);
         source += &format!("const stream_is_empty = {is_empty};\n");

@@ -13,8 +13,11 @@ use std::thread::{self, JoinHandle};
 /// A disk needs several reads at once to reach its speed, however few the cores.
 const THREADS: std::ops::RangeInclusive<usize> = 4..=12;
 
-/// So many tiles share one staging chunk, one transfer and one call to map.
+/// So many tiles share one transfer. They fill two chunks of staging memory.
 const BATCH_TILES: usize = 24;
+
+/// A call to map sparse tiles has a high fixed cost, and such calls run one at a time.
+const MAPPED_BATCH_TILES: usize = 64;
 
 /// A batch that waits to be submitted.
 #[derive(Debug)]
@@ -66,9 +69,11 @@ impl Loader {
 
     /// Starts loads, the first ones first, in batches of no more than `max_batch`.
     pub fn start(&self, loads: Vec<(Load, Placement)>, max_batch: u32) {
+        let maps = loads.first().is_some_and(|(_, placement)| placement.map.is_some());
+        let batch_tiles = if maps { MAPPED_BATCH_TILES } else { BATCH_TILES }.min(max_batch as usize);
         let mut loads = loads.into_iter().peekable();
         while let Some(batches) = self.batches.as_ref().filter(|_| loads.peek().is_some()) {
-            let mut batch: Vec<_> = loads.by_ref().take(BATCH_TILES.min(max_batch as usize)).collect();
+            let mut batch: Vec<_> = loads.by_ref().take(batch_tiles).collect();
             // Tiles of one pack come together, and in the order of the file.
             batch.sort_unstable_by_key(|(load, _)| load.tile);
             _ = batches.send(batch);

@@ -1,37 +1,37 @@
 //! A fast BC7 encoder.
 //!
-//! Nearly every block of a real texture lies along one line in colour space, which mode 6 holds well: two RGBA
-//! endpoints and a 4-bit index for each texel. That fit is done here, four texels at a time. The few blocks that it
-//! serves badly go to `block_compression`, which searches the other modes and is far slower.
+//! Most blocks of a real texture lie along one line in colour space, which mode 6 holds well. An opaque block that
+//! doesn't gets two lines, in mode 1. The few whose alpha goes its own way are left to `block_compression`, which
+//! searches the other modes and is far slower. Flat blocks, and opaque alpha, are exact.
 
+use super::line::{self, Channels, Cloud, round};
+use super::partition::Partition;
 use crate::layout::Texel;
 use block_compression::{BC7Settings, CompressionVariant, decode::decompress_blocks_as_rgba8, encode::compress_rgba8};
-use glam::{Mat4, Vec4};
-use std::array::from_fn;
+use glam::Vec4;
 
-/// A block's summed squared error past which other modes are searched: 36 dB over its colours.
-const SEARCH_ERROR: f32 = 800.0;
+/// A block's summed squared error up to which one line is good enough: 40 dB over its colours.
+const GOOD_ERROR: f32 = 312.0;
 
-/// One value for each texel of a block, a row in each vector.
-type Plane = [Vec4; 4];
+/// The same for the slow search: 34 dB.
+const GOOD_ALPHA_ERROR: f32 = 1250.0;
+
+/// A block, and its summed squared error.
+type Candidate = ([u8; 16], f32);
 
 pub fn encode(texels: &[Texel; 16]) -> [u8; 16] {
     if texels.iter().all(|texel| texel == &texels[0]) {
         return solid(texels[0]);
     }
-    let opaque = texels.iter().all(|texel| texel[3] == u8::MAX);
-    let (block, error) = fit_line(texels);
-    if error <= SEARCH_ERROR {
-        return block;
-    }
-    let settings = if opaque { BC7Settings::opaque_very_fast() } else { BC7Settings::alpha_very_fast() };
-    let (variant, mut searched, mut decoded) = (CompressionVariant::BC7(settings), [0; 16], [[0; 4]; 16]);
-    compress_rgba8(variant, texels.as_flattened(), &mut searched, 4, 4, 16);
-    decompress_blocks_as_rgba8(variant, 4, 4, &searched, decoded.as_flattened_mut());
-    let differences = decoded.as_flattened().iter().zip(texels.as_flattened()).map(|(&a, &b)| f32::from(a.abs_diff(b)));
-    let stays_opaque = !opaque || decoded.iter().all(|texel| texel[3] == u8::MAX);
-    let is_better = differences.map(|difference| difference * difference).sum::<f32>() < error;
-    if is_better && stays_opaque { searched } else { block }
+    let channels = line::channels(texels);
+    let cloud = Cloud::new(&channels, [Vec4::ONE; 4]);
+    let first = one_line(&cloud);
+    let second = match channels[3] == [Vec4::splat(255.0); 4] {
+        true if first.1 > GOOD_ERROR => two_lines(&channels, Partition::choose(&cloud)),
+        false if first.1 > GOOD_ALPHA_ERROR => search(texels),
+        _ => return first.0,
+    };
+    if second.1 < first.1 { second.0 } else { first.0 }
 }
 
 /// Packs fields from the lowest bit up.
@@ -66,88 +66,73 @@ fn solid(texel: Texel) -> [u8; 16] {
     bits.value.to_le_bytes()
 }
 
-fn dot(a: &Plane, b: &Plane) -> f32 {
-    (a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]).element_sum()
+/// The nearest multiple of 2, plus `bit`, whose half is no more than `most`.
+fn with_low_bit(value: Vec4, bit: f32, most: f32) -> Vec4 {
+    round((value - bit) * 0.5).clamp(Vec4::ZERO, Vec4::splat(most)) * 2.0 + bit
 }
 
-fn sum(plane: &Plane) -> f32 {
-    (plane[0] + plane[1] + plane[2] + plane[3]).element_sum()
-}
-
-/// Adding 1.5 × 2²³ pushes the fraction out of the mantissa. Baseline x86-64 has no rounding instruction.
-fn round(value: Vec4) -> Vec4 {
-    (value + 12_582_912.0) - 12_582_912.0
-}
-
-/// For each texel, the nearest of 16 steps from `start` to `start + span`.
-fn indices(channels: &[Plane; 4], start: Vec4, span: Vec4) -> Plane {
-    let axis = span * (15.0 / span.length_squared().max(1e-6));
-    project(channels, axis).map(|row| round((row - start.dot(axis)).clamp(Vec4::ZERO, Vec4::splat(15.0))))
-}
-
-fn project(channels: &[Plane; 4], axis: Vec4) -> Plane {
-    let [red, green, blue, alpha] = channels;
-    from_fn(|row| red[row] * axis.x + green[row] * axis.y + blue[row] * axis.z + alpha[row] * axis.w)
-}
-
-/// The format interpolates in 64ths.
-fn weights(indices: &Plane) -> Plane {
-    indices.map(|row| round(row * (64.0 / 15.0)) * (1.0 / 64.0))
-}
-
-/// The nearest endpoint whose four channels share their lowest bit. Clear and opaque stay exactly so.
-fn quantise(endpoint: Vec4) -> Vec4 {
-    let [even, odd] =
-        [0.0, 1.0].map(|bit| round((endpoint - bit) * 0.5).clamp(Vec4::ZERO, Vec4::splat(127.0)) * 2.0 + bit);
-    let odd_is_nearer = odd.distance_squared(endpoint) < even.distance_squared(endpoint);
-    if endpoint.w > 254.5 || (endpoint.w > 0.5 && odd_is_nearer) { odd } else { even }
-}
-
-/// A block in mode 6, and its summed squared error.
-fn fit_line(texels: &[Texel; 16]) -> ([u8; 16], f32) {
-    let rows: [Mat4; 4] =
-        from_fn(|row| Mat4::from_cols_array_2d(&from_fn(|column| texels[4 * row + column].map(f32::from))).transpose());
-    let channels: [Plane; 4] = from_fn(|channel| rows.map(|row| row.col(channel)));
-    let mean = Vec4::from_array(channels.each_ref().map(sum)) * (1.0 / 16.0);
-    let centred: [Plane; 4] = from_fn(|channel| channels[channel].map(|row| row - mean[channel]));
-
-    // The principal axis, by power iteration from the channel that varies most.
-    let covariance = Mat4::from_cols_array_2d(&from_fn(|a| from_fn(|b| dot(&centred[a.min(b)], &centred[a.max(b)]))));
-    let widest = Vec4::from_array(from_fn(|channel| covariance.col(channel)[channel])).max_position();
-    let axis = (covariance * (covariance * covariance.col(widest).normalize())).normalize();
-    let [a, b, c, d] = project(&centred, axis);
-    let (low, high) = (a.min(b).min(c.min(d)).min_element(), a.max(b).max(c.max(d)).max_element());
-
-    // The line that best fits those indices, by least squares. Both ends are taken, so the weights vary.
-    let first = weights(&indices(&centred, axis * low, axis * (high - low)));
-    let mean_weight = sum(&first) * (1.0 / 16.0);
-    let first = first.map(|row| row - mean_weight);
-    let slope = Vec4::from_array(centred.each_ref().map(|channel| dot(channel, &first))) / dot(&first, &first);
-    let mut ends = [quantise(mean - slope * mean_weight), quantise(mean + slope * (1.0 - mean_weight))];
-
-    let span = ends[1] - ends[0];
-    let chosen = indices(&channels, ends[0], span);
-    let chosen_weights = weights(&chosen);
-    let mut error = 0.0;
-    for (channel, plane) in channels.iter().enumerate() {
-        let miss = from_fn(|row| chosen_weights[row] * span[channel] + ends[0][channel] - plane[row]);
-        error += dot(&miss, &miss);
-    }
-
+/// Mode 6: RGBA endpoints of 8 bits, whose channels share the lowest, and 4-bit indices.
+fn one_line(cloud: &Cloud) -> Candidate {
+    let quantise = |end: Vec4| {
+        let [even, odd] = [0.0, 1.0].map(|bit| with_low_bit(end, bit, 127.0));
+        let odd_is_nearer = odd.distance_squared(end) < even.distance_squared(end);
+        // Clear and opaque stay exactly so.
+        if end.w > 254.5 || (end.w > 0.5 && odd_is_nearer) { odd } else { even }
+    };
+    let line = cloud.fit(15.0, |ends| ends.map(quantise));
+    let mut ends = line.ends.map(|end| end.as_uvec4().to_array().map(u64::from));
     let place_values = Vec4::new(1.0, 16.0, 256.0, 4096.0);
-    let mut nibbles = chosen.iter().rev().fold(0, |all, row| all << 16 | row.dot(place_values) as u64);
+    let mut nibbles = line.indices.iter().rev().fold(0, |all, row| all << 16 | u64::from(row.dot(place_values) as u32));
     // The first index is stored without its top bit, which swapping the ends makes 0.
     if nibbles & 8 != 0 {
         ends.reverse();
         nibbles = !nibbles;
     }
-    let ends = ends.map(|end| end.as_uvec4().to_array().map(u64::from));
     let mut bits = Bits::default();
     bits.push(1 << 6, 7);
     (0..4).for_each(|channel| bits.push(ends[0][channel] >> 1 | ends[1][channel] >> 1 << 7, 14));
     bits.push(ends[0][0] & 1 | (ends[1][0] & 1) << 1, 2);
     bits.push(nibbles & 7 | nibbles >> 4 << 3, 63);
-    (bits.value.to_le_bytes(), error)
+    (bits.value.to_le_bytes(), line.error)
+}
+
+/// Mode 1: for each subset, RGB endpoints of 7 bits that all share the lowest, and 3-bit indices.
+#[inline(never)]
+fn two_lines(channels: &Channels, partition: Partition) -> Candidate {
+    let quantise = |ends: [Vec4; 2]| {
+        let widen = |value: Vec4| {
+            (2.0 * value + Vec4::select(value.cmpge(Vec4::splat(64.0)), Vec4::ONE, Vec4::ZERO)).with_w(255.0)
+        };
+        let [even, odd] = [0.0, 1.0].map(|bit| ends.map(|end| widen(with_low_bit(end * (127.0 / 255.0), bit, 63.0))));
+        let miss = |pair: [Vec4; 2]| pair[0].distance_squared(ends[0]) + pair[1].distance_squared(ends[1]);
+        if miss(odd) < miss(even) { odd } else { even }
+    };
+    let lines = [0, 1].map(|subset| Cloud::new(channels, partition.mask(subset)).fit(7.0, quantise));
+    let indices: [[i32; 4]; 4] =
+        std::array::from_fn(|row| (lines[0].indices[row] + lines[1].indices[row]).as_ivec4().into());
+    let (indices, anchors) = (indices.as_flattened(), partition.anchors());
+    let flips = anchors.map(|anchor| indices[anchor] >> 2);
+    let ends = [0, 1].map(|subset| [0, 1].map(|end| lines[subset].ends[end ^ flips[subset] as usize].as_ivec4()));
+
+    let mut bits = Bits::default();
+    bits.push(1 << 1 | (partition.0 as u64) << 2, 8);
+    for channel in 0..3 {
+        bits.push(ends.as_flattened().iter().rev().fold(0, |all, end| all << 6 | end[channel] as u64 >> 2), 24);
+    }
+    ends.iter().for_each(|[end, _]| bits.push(end.x as u64 >> 1 & 1, 1));
+    let packed = indices.iter().enumerate().rev().fold(0, |all, (texel, &index)| {
+        all << (3 - u32::from(anchors.contains(&texel))) | (index ^ (7 * flips[partition.subset(texel)])) as u64
+    });
+    bits.push(packed, 46);
+    (bits.value.to_le_bytes(), lines[0].error + lines[1].error)
+}
+
+fn search(texels: &[Texel; 16]) -> Candidate {
+    let (variant, mut block, mut decoded) = (CompressionVariant::BC7(BC7Settings::alpha_very_fast()), [0; 16], [0; 64]);
+    compress_rgba8(variant, texels.as_flattened(), &mut block, 4, 4, 16);
+    decompress_blocks_as_rgba8(variant, 4, 4, &block, &mut decoded);
+    let differences = decoded.iter().zip(texels.as_flattened()).map(|(&a, &b)| f32::from(a.abs_diff(b)));
+    (block, differences.map(|difference| difference * difference).sum())
 }
 
 #[cfg(test)]
@@ -159,6 +144,19 @@ mod tests {
         for value in 0..=u8::MAX {
             let texels = [[value, !value, value / 3, value ^ 0x55]; 16];
             assert_eq!(codec::decode(Encoding::Bc7, &super::encode(&texels), [4, 4]), texels);
+        }
+    }
+
+    #[test]
+    fn two_gradients_are_close_in_every_partition() {
+        for partition in (0..64).map(super::Partition) {
+            let ramp = |texel: usize| (texel * 7 % 16 * 4) as u8;
+            let texels = std::array::from_fn(|texel| {
+                [[200, ramp(texel), 0, 255], [ramp(texel), 30, 200, 255]][partition.subset(texel)]
+            });
+            let decoded = codec::decode(Encoding::Bc7, &super::encode(&texels), [4, 4]);
+            let worst = decoded.as_flattened().iter().zip(texels.as_flattened()).map(|(a, &b)| a.abs_diff(b)).max();
+            assert!(worst <= Some(7), "partition {}: {worst:?}", partition.0);
         }
     }
 

@@ -1,6 +1,8 @@
 //! Block compression.
 
 mod bc7;
+mod line;
+mod partition;
 
 use crate::layout::{Encoding, Texel, Window, area, crop};
 use block_compression::{BC7Settings, CompressionVariant};

@@ -9,7 +9,8 @@ fn stream_fetch(texture: StreamTexture, position: vec2f, mip: u32) -> StreamFetc
     var is_whole = true;
     if any(inside != page.texel) {
         for (var corner = 0u; corner < 4u; corner++) {
-            is_whole &= stream_pages[stream_corner_tile(texture, page.texel, page.mip, corner)] != 0u;
+            let texel = page.texel + (2.0 * vec2f(vec2u(corner & 1u, corner >> 1u)) - 1.0) * stream_bilinear_reach;
+            is_whole &= stream_pages[stream_tile(texture, texel - size * floor(texel / size), page.mip).index] != 0u;
         }
     }
     return StreamFetch(stream_image(texture.id, select(inside, page.texel, is_whole) / size, page.mip), page.mip);

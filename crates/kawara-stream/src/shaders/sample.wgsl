@@ -26,16 +26,16 @@ fn stream_sample(id: u32, uv: vec2f, uv_dx: vec2f, uv_dy: vec2f, request: Stream
     let centre = stream_snap(texture, uv, footprint.mip);
     let fine = u32(footprint.mip);
     let blend = fract(footprint.mip);
-    stream_mark_region(texture, centre, fine, request);
+    let two_mips = u32(blend > 0.0);
+    let reach = 0.5 * f32(footprint.probes - 1u) * footprint.step;
+    stream_feed_back(texture, centre, abs(reach), vec2u(fine, fine + two_mips), request);
 
     // One loop with one fetch keeps the code small. When two mips blend, odd steps read the coarser.
-    let two_mips = u32(blend > 0.0);
-    let start = centre - 0.5 * f32(footprint.probes - 1u) * footprint.step;
     var sum = vec4f();
     for (var index = 0u; index < (footprint.probes << two_mips); index++) {
         let coarse = index & two_mips;
-        let position = start + f32(index >> two_mips) * footprint.step;
-        sum += select(1.0 - blend, blend, coarse == 1u) * stream_probe(texture, position, fine + coarse, request);
+        let position = centre - reach + f32(index >> two_mips) * footprint.step;
+        sum += select(1.0 - blend, blend, coarse == 1u) * stream_probe(texture, position, fine + coarse).value;
     }
     return sum / f32(footprint.probes);
 }
@@ -49,8 +49,8 @@ fn stream_sample_coarse(id: u32, uv: vec2f, footprint: f32, request: StreamReque
     let mip = stream_mip(texture, footprint * sqrt(f32(texture.size.x) * f32(texture.size.y)));
     let centre = stream_snap(texture, uv, mip);
     let nearest_mip = u32(mip + 0.5);
-    stream_mark_region(texture, centre, nearest_mip, request);
-    return stream_probe(texture, centre, nearest_mip, request);
+    stream_feed_back(texture, centre, vec2f(), vec2u(nearest_mip), request);
+    return stream_probe(texture, centre, nearest_mip).value;
 }
 
 // A colour for the mip that is shown: red for mip 0, then orange, yellow, green and on round the hues.
@@ -58,7 +58,7 @@ fn stream_sample_coarse(id: u32, uv: vec2f, footprint: f32, request: StreamReque
 fn stream_debug_mip(id: u32, uv: vec2f, uv_dx: vec2f, uv_dy: vec2f) -> vec3f {
     let texture = stream_texture(id);
     let wanted = u32(stream_footprint(texture, uv_dx, uv_dy).mip);
-    let shown = stream_fetch(texture, stream_wrap(texture, uv), stream_biased(texture, wanted)).mip;
+    let shown = stream_probe(texture, uv, wanted).mip;
     let hue = saturate(abs(fract(f32(shown) / 10.0 + vec3f(1.0, 2.0 / 3.0, 1.0 / 3.0)) * 6.0 - 3.0) - 1.0);
     return hue * hue * select(1.0, 0.25, shown > wanted);
 }
@@ -107,14 +107,8 @@ fn stream_snap(texture: StreamTexture, uv: vec2f, mip: f32) -> vec2f {
     return select(uv, (floor(uv * size) + 0.5) / size, texture.nearest && mip < 0.5);
 }
 
-// Pinned mips cost the pool nothing, so the bias stops at them.
-fn stream_biased(texture: StreamTexture, mip: u32) -> u32 {
-    return max(mip, min(mip + stream_state.frame.mip_bias, texture.first_pinned_mip));
-}
-
-fn stream_probe(texture: StreamTexture, uv: vec2f, mip: u32, request: StreamRequest) -> vec4f {
-    let position = stream_wrap(texture, uv);
-    // Feedback is not biased: from the true demand, the scheduler knows which bias fits without trying it.
-    stream_mark_tile(texture, position, mip, request);
-    return stream_fetch(texture, position, stream_biased(texture, mip)).value;
+fn stream_probe(texture: StreamTexture, uv: vec2f, mip: u32) -> StreamFetch {
+    // Pinned mips cost the pool nothing, so the bias stops at them.
+    let biased = max(mip, min(mip + stream_state.frame.mip_bias, texture.first_pinned_mip));
+    return stream_fetch(texture, stream_wrap(texture, uv), biased);
 }

@@ -1,7 +1,10 @@
 // What the shaders know about textures and the frame. `tables.rs` writes it.
 
-// Feedback counts a tile's probes up to here, which spares thousands of atomic writes to one address.
+// Feedback counts a tile's pixels up to here, which spares thousands of atomic writes to one address.
 const stream_full_coverage = 255u;
+
+// How far a bilinear probe reaches, in texels. A texel that lies a hair further off has next to no weight.
+const stream_bilinear_reach = 0.496;
 
 struct StreamFrame {
     // A pixel gives feedback if its coordinates, masked, equal the phase.
@@ -83,11 +86,4 @@ fn stream_tile(texture: StreamTexture, texel: vec2f, mip: u32) -> StreamTile {
     let tile = min(vec2u(texel) >> texture.tile_shift, last);
     let index = stream_state.records[texture.id].first_tile[mip] + tile.y * (last.x + 1u) + tile.x;
     return StreamTile(index, tile << texture.tile_shift);
-}
-
-// The tile of one of the four texels that a bilinear probe blends. One of next to no weight doesn't count.
-fn stream_corner_tile(texture: StreamTexture, texel: vec2f, mip: u32, corner: u32) -> u32 {
-    let size = vec2f(stream_mip_size(texture, mip));
-    let moved = texel + (vec2f(vec2u(corner & 1u, corner >> 1u)) - 0.5) * 0.992;
-    return stream_tile(texture, moved - size * floor(moved / size), mip).index;
 }
