@@ -20,10 +20,10 @@ const EARTH: Vec3 = Vec3::new(128.0, 108.0, 84.0);
 const SCREE: Vec3 = Vec3::new(146.0, 140.0, 130.0);
 const DARK_ROCK: Vec3 = Vec3::new(92.0, 88.0, 86.0);
 const PALE_ROCK: Vec3 = Vec3::new(150.0, 138.0, 122.0);
-const LUSH_GRASS: Vec3 = Vec3::new(72.0, 102.0, 42.0);
-const DRY_GRASS: Vec3 = Vec3::new(142.0, 136.0, 72.0);
+const LUSH_GRASS: Vec3 = Vec3::new(82.0, 104.0, 54.0);
+const DRY_GRASS: Vec3 = Vec3::new(142.0, 136.0, 84.0);
 const HEATHER: Vec3 = Vec3::new(112.0, 78.0, 62.0);
-const SCRUB: Vec3 = Vec3::new(44.0, 68.0, 36.0);
+const SCRUB: Vec3 = Vec3::new(54.0, 72.0, 46.0);
 
 impl Ground {
     /// The ground at an X and Z.

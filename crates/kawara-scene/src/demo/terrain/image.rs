@@ -83,8 +83,8 @@ impl fmt::Debug for PatchImage {
     }
 }
 
-/// Paints the texels between two nodes.
-#[inline(never)] // On its own the loop is vectorised; inlined, it is not.
+/// Paints the texels between two nodes. As a function of its own, its references are known not to overlap.
+#[inline(never)]
 fn paint_span(left: &Node, right: &Node, [grass, gravel, rock]: [&[u8; SPAN]; 3], texels: &mut [[u8; 4]; SPAN]) {
     for (x, texel) in texels.iter_mut().enumerate() {
         let field = |index: usize| between(left[index], right[index], x);
