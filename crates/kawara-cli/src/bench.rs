@@ -50,9 +50,9 @@ pub fn run(arguments: &Bench) -> Result<(), Failure> {
         bar.set_position(frame.into());
         let seconds = f64::from(frame) / FRAMES_PER_SECOND;
         if arguments.shared.animation.is_some() {
-            session.animate(seconds);
+            session.animate(seconds)?;
         }
-        session.camera(Some(seconds))
+        Ok(session.camera(Some(seconds)))
     };
     timing::measure(&mut session, WARM_UP_FRAMES.min(arguments.frames + 1), |session, _| prepare(session, 0))?;
     let mut frames = timing::measure(&mut session, arguments.frames, prepare)?;
@@ -60,7 +60,7 @@ pub fn run(arguments: &Bench) -> Result<(), Failure> {
         session.renderer.picture()?.save_png(path)?;
     }
     let cuts = if arguments.cuts { cuts::measure(&mut session)? } else { Vec::new() };
-    let camera = prepare(&mut session, arguments.frames);
+    let camera = prepare(&mut session, arguments.frames)?;
     session.renderer.count_work(&camera, session.size)?;
     let counted = session.renderer.statistics();
     (frames.statistics.lights, frames.statistics.rays) = (counted.lights, counted.rays);

@@ -53,7 +53,7 @@ pub fn run(arguments: &Render) -> Result<(), Failure> {
 
     if let Some(path) = &arguments.stats {
         let camera = session.camera(seconds);
-        let report = timing::measure(&mut session, TIMED_FRAMES, |_, _| camera.clone())?;
+        let report = timing::measure(&mut session, TIMED_FRAMES, |_, _| Ok(camera.clone()))?;
         let text = serde_json::to_string_pretty(&report)?;
         kawara::write_whole(path, |file| Ok(writeln!(file, "{text}")?))?;
     }
@@ -91,7 +91,7 @@ fn numbered(pattern: &Path, frame: u32) -> PathBuf {
 
 fn settle_at(session: &mut Session, seconds: Option<f64>) -> Result<(), Failure> {
     if let Some(seconds) = seconds {
-        session.animate(seconds);
+        session.animate(seconds)?;
     }
     let camera = session.camera(seconds);
     Ok(session.renderer.settle(&camera, session.size)?)

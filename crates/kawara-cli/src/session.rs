@@ -106,10 +106,8 @@ impl Session {
     }
 
     /// Poses the scene as it is at a time, if it has an animation.
-    pub fn animate(&mut self, seconds: f64) {
-        if let Some(animation) = self.animation {
-            self.renderer.animate(animation, seconds);
-        }
+    pub fn animate(&mut self, seconds: f64) -> Result<(), kawara::Error> {
+        self.animation.map_or(Ok(()), |animation| self.renderer.animate(animation, seconds))
     }
 
     /// How long the camera's path is, in seconds, if it follows one.

@@ -25,13 +25,13 @@ pub struct Report {
 pub fn measure(
     session: &mut Session,
     frames: u32,
-    mut prepare: impl FnMut(&mut Session, u32) -> Camera,
+    mut prepare: impl FnMut(&mut Session, u32) -> Result<Camera, kawara::Error>,
 ) -> Result<Report, Failure> {
     let (mut walls, mut cpus) = (Vec::new(), Vec::new());
     let mut passes: Vec<(&str, Vec<f64>)> = Vec::new();
     for frame in 0..frames {
         let start = Instant::now();
-        let camera = prepare(session, frame);
+        let camera = prepare(session, frame)?;
         session.renderer.render(&camera, session.size)?;
         cpus.push(1e3 * start.elapsed().as_secs_f64());
         session.gpu.wait()?;

@@ -173,8 +173,18 @@ impl Gpu {
 
     /// Runs `create`, and returns running out of memory as an error that the device survives.
     pub fn allocate<T>(&self, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T, GpuError> {
-        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-        let created = create(&self.device);
+        self.catch(wgpu::ErrorFilter::OutOfMemory, || create(&self.device))
+    }
+
+    /// Runs `create`, and returns wgpu's refusal, such as of a limit that is too low, instead of passing it to the
+    /// device's error handler.
+    pub fn attempt<T>(&self, create: impl FnOnce() -> T) -> Result<T, GpuError> {
+        self.catch(wgpu::ErrorFilter::Validation, create)
+    }
+
+    fn catch<T>(&self, filter: wgpu::ErrorFilter, create: impl FnOnce() -> T) -> Result<T, GpuError> {
+        let scope = self.device.push_error_scope(filter);
+        let created = create();
         pollster::block_on(scope.pop()).map_or(Ok(created), |error| Err(error.into()))
     }
 

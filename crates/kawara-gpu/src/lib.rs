@@ -29,7 +29,7 @@ pub use description::{
 pub use error::GpuError;
 pub use gpu::{Gpu, GpuOptions};
 pub use policy::{AdapterRule, MemoryOverrides, MemoryPolicy, UploadChoice, UploadPath};
-pub use ray_scene::{DeformingMesh, RayGeometry, RayInstance, RayScene, RaySceneWork};
+pub use ray_scene::{RayGeometry, RayInstance, RayMesh, RayScene, RaySceneWork};
 pub use sampler_feedback::{FeedbackKind, FeedbackMap, SamplerFeedback};
 pub use tiles::{
     ReservedTexture, SentBatch, TILE_BYTES, TileAddress, TileHeap, TileRegion, TileTexture, TileUploader, Tiling,

@@ -1,6 +1,6 @@
 //! Acceleration structures that follow motion by refitting, where wgpu would rebuild them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use wgpu::AccelerationStructureFlags as Flags;
 
@@ -13,9 +13,9 @@ const REFITS_PER_REBUILD: u32 = 64;
 pub(crate) const TOP_FLAGS: Flags = Flags::PREFER_FAST_TRACE.union(Flags::ALLOW_UPDATE);
 pub(crate) const MESH_FLAGS: Flags = Flags::PREFER_FAST_BUILD.union(Flags::ALLOW_UPDATE);
 
-/// Indexed triangles whose positions change. The indices must not, and positions must stay finite.
+/// Indexed triangles. Where a [`RayScene`] deforms them, the indices must not change and positions must stay finite.
 #[derive(Clone, Debug)]
-pub struct DeformingMesh {
+pub struct RayMesh {
     /// Three `f32` for each vertex, tightly packed, in a buffer with `BLAS_INPUT` usage.
     pub positions: wgpu::Buffer,
     /// The vertex in `positions` that index 0 means.
@@ -35,9 +35,9 @@ pub struct DeformingMesh {
 /// What a [`RayInstance`] shows.
 #[derive(Clone, Debug)]
 pub enum RayGeometry {
-    /// A structure that is built, and compacted if it will be, before the scene's first update.
+    /// A structure that is built before the scene's next update, and never again.
     Rigid(wgpu::Blas),
-    /// An index into the scene's deforming meshes.
+    /// The key of one of the scene's deforming meshes.
     Deforming(usize),
 }
 
@@ -69,126 +69,188 @@ pub struct RaySceneWork {
     pub instances_uploaded: usize,
 }
 
-/// A top-level acceleration structure over a fixed set of instances. To add or remove one, make a new scene.
+/// A top-level acceleration structure over numbered instances, any of which may be absent.
 ///
-/// Moving instances refits only the top level and uploads only them; deforming a mesh refits it too. Without the
-/// native layer, on Metal or a host's device, wgpu rebuilds instead.
+/// Moving instances refits only the top level and uploads only them; deforming a mesh refits it too. Adding or
+/// removing one uploads only it, and rebuilds the top level. wgpu must know every structure that rays can reach, so
+/// geometry that is new to the scene costs a build through wgpu, which uploads every instance. Without the native
+/// layer, on Metal or a host's device, every update does.
 #[derive(Debug)]
 pub struct RayScene {
     gpu: Gpu,
     structures: Structures,
+    /// Where each instance is in the structures' list.
+    places: Vec<Option<usize>>,
+    /// Present if there has been a native update since wgpu's last build.
     refit: Option<Box<dyn Refit>>,
-    built: bool,
-    moved: BTreeSet<usize>,
+    /// What wgpu checked in its last build, and keeps alive. Native updates use nothing else.
+    checked: HashSet<InstanceKind>,
+    needs_wgpu: bool,
+    /// Whether instances came or went, which a refit can't follow.
+    is_reshaped: bool,
+    /// Places, some of which may no longer exist.
+    changed: Vec<usize>,
     deformed: BTreeSet<usize>,
-    /// Updates of the top level, and of each mesh. The meshes' counts start apart, so that rebuilds spread over frames.
     top_updates: u32,
-    mesh_updates: Vec<u32>,
 }
+
+/// The address of an instance's structure, its hit group and its flags.
+type InstanceKind = (Option<u64>, u32, wgpu::AccelerationStructureInstanceFlags);
 
 #[derive(Debug)]
 pub(crate) struct Structures {
     pub top: wgpu::Tlas,
-    pub instances: Vec<RayInstance>,
-    pub meshes: Vec<(DeformingMesh, wgpu::Blas)>,
+    /// Each with its index. The list has no gaps: builds would visit them, and lavapipe crashes on inactive instances.
+    pub instances: Vec<(usize, RayInstance)>,
+    pub meshes: BTreeMap<usize, BuiltMesh>,
 }
 
+#[derive(Debug)]
+pub(crate) struct BuiltMesh {
+    pub triangles: RayMesh,
+    pub blas: wgpu::Blas,
+    /// Counts start apart, so that rebuilds spread over frames.
+    updates: u32,
+    is_refitted: bool,
+}
+
+/// wgpu only ever builds, and warns about the other mode.
+const BUILD: wgpu::AccelerationStructureUpdateMode = wgpu::AccelerationStructureUpdateMode::Build;
+
 impl RayScene {
-    /// A scene that its first [update](RayScene::update) builds.
-    pub fn new(gpu: &Gpu, instances: Vec<RayInstance>, meshes: Vec<DeformingMesh>) -> Result<Self, GpuError> {
-        if let Some(index) = instances
-            .iter()
-            .position(|instance| matches!(instance.geometry, RayGeometry::Deforming(mesh) if mesh >= meshes.len()))
-        {
-            return Err(GpuError::Validation(format!("ray instance {index} names a mesh that doesn't exist")));
-        }
-        // wgpu only ever builds them, and warns about the other mode.
-        let update_mode = wgpu::AccelerationStructureUpdateMode::Build;
-        let structures = gpu.allocate(|device| {
-            let with_structure = |mesh: DeformingMesh| {
-                let descriptor =
-                    wgpu::CreateBlasDescriptor { label: Some("deforming mesh"), flags: MESH_FLAGS, update_mode };
-                let sizes = wgpu::BlasGeometrySizeDescriptors::Triangles { descriptors: vec![mesh.size()] };
-                (mesh, device.create_blas(&descriptor, sizes))
-            };
-            let max_instances = u32::try_from(instances.len().max(1)).unwrap_or(u32::MAX);
-            let top =
-                wgpu::CreateTlasDescriptor { label: Some("ray scene"), max_instances, flags: TOP_FLAGS, update_mode };
-            Structures {
-                top: device.create_tlas(&top),
-                instances,
-                meshes: meshes.into_iter().map(with_structure).collect(),
-            }
-        })?;
-        gpu.check()?;
-        Ok(Self {
+    /// An empty scene, which its first [update](RayScene::update) builds.
+    pub fn new(gpu: &Gpu) -> Self {
+        Self {
             gpu: gpu.clone(),
+            structures: Structures { top: new_top(&gpu.device, 1), instances: Vec::new(), meshes: BTreeMap::new() },
+            places: Vec::new(),
             refit: None,
-            built: false,
-            moved: BTreeSet::new(),
-            deformed: (0..structures.meshes.len()).collect(),
+            checked: HashSet::new(),
+            needs_wgpu: true,
+            is_reshaped: false,
+            changed: Vec::new(),
+            deformed: BTreeSet::new(),
             top_updates: 0,
-            mesh_updates: (0..structures.meshes.len() as u32).collect(),
-            structures,
-        })
+        }
     }
 
-    /// The structure to bind. It stays the same object, and only this scene may build it.
+    /// The structure to bind. Only this scene may build it, and an update that needs more room replaces it.
     pub fn tlas(&self) -> &wgpu::Tlas {
         &self.structures.top
     }
 
-    /// Gives instance `index` a transform. The one that it already has, or an index past the end, changes nothing.
+    /// Adds, replaces or removes instance `index`. Memory grows with the highest index.
+    pub fn set_instance(&mut self, index: usize, instance: Option<RayInstance>) {
+        if index >= self.places.len() {
+            self.places.resize(index + 1, None);
+        }
+        self.needs_wgpu =
+            self.needs_wgpu || instance.as_ref().is_some_and(|new| !self.checked.contains(&self.structures.kind(new)));
+        let instances = &mut self.structures.instances;
+        let place = self.places[index].unwrap_or(instances.len());
+        match (self.places[index].take(), instance) {
+            (None, None) => return,
+            (None, Some(new)) => instances.push((index, new)),
+            (Some(_), Some(new)) => instances[place].1 = new,
+            (Some(_), None) => drop(instances.swap_remove(place)),
+        }
+        if let Some(&(index, _)) = instances.get(place) {
+            self.places[index] = Some(place);
+        }
+        self.needs_wgpu |= instances.is_empty() || instances.len() > self.structures.top.get().len();
+        self.changed.push(place);
+        self.is_reshaped = true;
+    }
+
+    /// Gives instance `index` a transform. The one that it already has, or an absent instance, changes nothing.
     pub fn set_transform(&mut self, index: usize, transform: [f32; 12]) {
-        if let Some(instance) = self.structures.instances.get_mut(index).filter(|old| old.transform != transform) {
-            instance.transform = transform;
-            self.moved.insert(index);
+        let Some(&Some(place)) = self.places.get(index) else { return };
+        if std::mem::replace(&mut self.structures.instances[place].1.transform, transform) != transform {
+            self.changed.push(place);
         }
     }
 
-    /// Notes that the positions of deforming mesh `index` change before the next update.
-    pub fn mark_deformed(&mut self, index: usize) {
-        if index < self.structures.meshes.len() {
-            self.deformed.insert(index);
+    /// Adds, replaces or removes the deforming mesh with the number `key`.
+    pub fn set_mesh(&mut self, key: usize, mesh: Option<RayMesh>) -> Result<(), GpuError> {
+        if let Some(triangles) = mesh {
+            let descriptor =
+                wgpu::CreateBlasDescriptor { label: Some("deforming mesh"), flags: MESH_FLAGS, update_mode: BUILD };
+            let sizes = wgpu::BlasGeometrySizeDescriptors::Triangles { descriptors: vec![triangles.size()] };
+            let blas = self.gpu.allocate(|device| device.create_blas(&descriptor, sizes))?;
+            self.structures.meshes.insert(key, BuiltMesh { triangles, blas, updates: key as u32, is_refitted: false });
+            self.deformed.insert(key);
+            self.needs_wgpu = true;
+        } else if self.structures.meshes.remove(&key).is_some() {
+            self.deformed.remove(&key);
+            self.needs_wgpu = true;
         }
+        Ok(())
+    }
+
+    /// Notes that the positions of deforming mesh `key` change before the next update.
+    pub fn mark_deformed(&mut self, key: usize) {
+        if self.structures.meshes.contains_key(&key) {
+            self.deformed.insert(key);
+        }
+    }
+
+    /// An [update](RayScene::update) that leaves nothing refitted, so that the structures don't depend on the past.
+    pub fn rebuild(&mut self, encoder: &mut wgpu::CommandEncoder, timer: &mut Timer) -> Result<RaySceneWork, GpuError> {
+        let refitted = self.structures.meshes.iter().filter(|(_, mesh)| mesh.is_refitted);
+        self.deformed.extend(refitted.map(|(&key, _)| key));
+        self.needs_wgpu |= self.refit.is_some() || self.is_outdated();
+        self.update(encoder, timer)
     }
 
     /// Brings the structures up to date, after what `encoder` holds and before what is added to it.
     ///
     /// wgpu can't mix native commands with its own. So if there is anything to do, `encoder` is submitted and replaced
-    /// by a new one, and must have no debug group or `timer` span open. The work is timed as "acceleration structures".
+    /// by a new one, and must have no debug group or `timer` span open. The work is timed as "acceleration_structures".
     pub fn update(&mut self, encoder: &mut wgpu::CommandEncoder, timer: &mut Timer) -> Result<RaySceneWork, GpuError> {
-        if self.built && self.moved.is_empty() && self.deformed.is_empty() {
+        const SPAN: &str = "acceleration_structures";
+        if !self.is_outdated() {
             return Ok(RaySceneWork::default());
         }
         // Refitting a structure whose build was refused would be undefined.
         self.gpu.check()?;
-        if let Some(native) = self.gpu.native().filter(|_| self.built && self.refit.is_none()) {
-            self.refit = Some(native.refit(&self.structures)?);
-            self.moved = (0..self.structures.instances.len()).collect();
+        match self.gpu.native().filter(|_| !self.needs_wgpu) {
+            Some(native) if self.refit.is_none() => {
+                self.refit = Some(native.refit(&self.structures)?);
+                self.changed = (0..self.structures.instances.len()).collect();
+            }
+            Some(_) => (),
+            None => {
+                self.refit = None;
+                self.structures.instances.sort_unstable_by_key(|&(index, _)| index);
+                for (place, &(index, _)) in self.structures.instances.iter().enumerate() {
+                    self.places[index] = Some(place);
+                }
+                self.structures.describe_top(&self.gpu)?;
+            }
         }
 
-        timer.begin(encoder, "acceleration structures");
+        timer.begin(encoder, SPAN);
         let update = self.next_update();
         let (work, native_commands) = match &self.refit {
             Some(refit) => (update.work(), refit.record(&self.structures, &update, &self.gpu.queue)),
-            None => (self.structures.rebuild(&self.deformed, encoder), Vec::new()),
+            None => (self.build_through_wgpu(&update, encoder), Vec::new()),
         };
         // A debug group can't span command buffers, though the span's timestamps can.
         encoder.pop_debug_group();
-        let next = self.gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-        self.gpu.queue.submit(std::iter::once(std::mem::replace(encoder, next).finish()).chain(native_commands));
-        encoder.push_debug_group("acceleration structures");
-        timer.end(encoder);
+        let [mut closing, next] = [(); 2].map(|()| self.gpu.device.create_command_encoder(&Default::default()));
+        closing.push_debug_group(SPAN);
+        timer.end(&mut closing);
+        let opening = std::mem::replace(encoder, next).finish();
+        self.gpu.queue.submit([opening].into_iter().chain(native_commands).chain([closing.finish()]));
         if let Some(refit) = &self.refit {
             let in_use = refit.resources();
             self.gpu.queue.on_submitted_work_done(|| drop(in_use));
         }
-
-        self.built = true;
-        self.moved.clear();
-        self.deformed.clear();
         Ok(work)
+    }
+
+    fn is_outdated(&self) -> bool {
+        self.needs_wgpu || !self.changed.is_empty() || !self.deformed.is_empty()
     }
 
     fn next_update(&mut self) -> Update {
@@ -196,54 +258,97 @@ impl RayScene {
             *updates = updates.wrapping_add(1);
             updates.is_multiple_of(REFITS_PER_REBUILD)
         };
-        Update {
-            moved: self.moved.iter().copied().collect(),
-            meshes: self.deformed.iter().map(|&index| (index, is_due(&mut self.mesh_updates[index]))).collect(),
-            rebuild_top: is_due(&mut self.top_updates),
-        }
+        let meshes = std::mem::take(&mut self.deformed).into_iter().filter_map(|key| {
+            let mesh = self.structures.meshes.get_mut(&key)?;
+            mesh.is_refitted = !is_due(&mut mesh.updates) && self.refit.is_some();
+            Some((key, !mesh.is_refitted))
+        });
+        let meshes = meshes.collect();
+        let mut changed = std::mem::take(&mut self.changed);
+        changed.retain(|&place| place < self.structures.instances.len());
+        changed.sort_unstable();
+        changed.dedup();
+        Update { changed, meshes, rebuild_top: is_due(&mut self.top_updates) | std::mem::take(&mut self.is_reshaped) }
+    }
+
+    /// wgpu also checks every buffer, range and instance that a later refit relies on.
+    fn build_through_wgpu(&mut self, update: &Update, encoder: &mut wgpu::CommandEncoder) -> RaySceneWork {
+        let structures = &self.structures;
+        let meshes = update.meshes.iter().map(|(key, _)| &structures.meshes[key]);
+        let sized: Vec<_> = meshes.map(|mesh| (mesh, mesh.triangles.size())).collect();
+        let entries = sized.iter().map(|(mesh, size)| wgpu::BlasBuildEntry {
+            blas: &mesh.blas,
+            geometry: wgpu::BlasGeometries::TriangleGeometries(vec![mesh.triangles.geometry(size)]),
+        });
+        encoder.build_acceleration_structures(&entries.collect::<Vec<_>>(), [&structures.top]);
+
+        let mut kinds: Vec<_> = structures.instances.iter().map(|(_, instance)| structures.kind(instance)).collect();
+        kinds.dedup();
+        self.checked = kinds.into_iter().collect();
+        self.needs_wgpu = false;
+        RaySceneWork { refitted: 0, rebuilt: sized.len() + 1, instances_uploaded: structures.instances.len() }
     }
 }
 
 impl Update {
     fn work(&self) -> RaySceneWork {
         let rebuilt = self.meshes.iter().filter(|(_, rebuild)| *rebuild).count() + usize::from(self.rebuild_top);
-        RaySceneWork { refitted: self.meshes.len() + 1 - rebuilt, rebuilt, instances_uploaded: self.moved.len() }
+        RaySceneWork { refitted: self.meshes.len() + 1 - rebuilt, rebuilt, instances_uploaded: self.changed.len() }
     }
 }
 
 impl Structures {
-    pub fn blas<'a>(&'a self, instance: &'a RayInstance) -> &'a wgpu::Blas {
+    pub fn blas<'a>(&'a self, instance: &'a RayInstance) -> Option<&'a wgpu::Blas> {
         match &instance.geometry {
-            RayGeometry::Rigid(blas) => blas,
-            RayGeometry::Deforming(index) => &self.meshes[*index].1,
+            RayGeometry::Rigid(blas) => Some(blas),
+            RayGeometry::Deforming(key) => self.meshes.get(key).map(|mesh| &mesh.blas),
         }
     }
 
-    /// Builds through wgpu, which also checks every buffer, range and instance that a later refit relies on.
-    fn rebuild(&mut self, deformed: &BTreeSet<usize>, encoder: &mut wgpu::CommandEncoder) -> RaySceneWork {
-        for (index, instance) in self.instances.iter().enumerate() {
-            let &RayInstance { transform, custom_data, mask, intersection_index, flags, .. } = instance;
-            let blas = self.blas(instance);
-            self.top[index] =
-                Some(wgpu::TlasInstance::new(blas, transform, custom_data, mask, intersection_index, flags));
+    fn kind(&self, instance: &RayInstance) -> InstanceKind {
+        (self.blas(instance).and_then(wgpu::Blas::handle), instance.intersection_index, instance.flags)
+    }
+
+    /// Gives wgpu's top level room for the instances, and a copy of each.
+    fn describe_top(&mut self, gpu: &Gpu) -> Result<(), GpuError> {
+        let (room, limit) = (self.top.get().len(), gpu.device.limits().max_tlas_instance_count as usize);
+        if self.instances.len() > limit {
+            return Err(GpuError::Unsupported(format!("ray tracing of more than {limit} instances")));
         }
-        let sized: Vec<_> = deformed.iter().map(|&index| (&self.meshes[index], self.meshes[index].0.size())).collect();
-        let entries: Vec<_> = sized
-            .iter()
-            .map(|((mesh, blas), size)| wgpu::BlasBuildEntry {
-                blas,
-                geometry: wgpu::BlasGeometries::TriangleGeometries(vec![mesh.geometry(size)]),
-            })
-            .collect();
-        encoder.build_acceleration_structures(&entries, [&self.top]);
-        RaySceneWork { refitted: 0, rebuilt: entries.len() + 1, instances_uploaded: self.instances.len() }
+        if self.instances.len() > room {
+            let capacity = (self.instances.len() + self.instances.len() / 4).min(limit);
+            self.top = gpu.allocate(|device| new_top(device, capacity as u32))?;
+        }
+        for place in 0..self.top.get().len() {
+            let describe = |(index, instance): &(usize, RayInstance)| {
+                let &RayInstance { transform, custom_data, mask, intersection_index, flags, .. } = instance;
+                let missing = || GpuError::Validation(format!("ray instance {index} names a mesh that doesn't exist"));
+                let blas = self.blas(instance).ok_or_else(missing)?;
+                Ok::<_, GpuError>(wgpu::TlasInstance::new(
+                    blas,
+                    transform,
+                    custom_data,
+                    mask,
+                    intersection_index,
+                    flags,
+                ))
+            };
+            self.top[place] = self.instances.get(place).map(describe).transpose()?;
+        }
+        Ok(())
     }
 }
 
-impl DeformingMesh {
+fn new_top(device: &wgpu::Device, max_instances: u32) -> wgpu::Tlas {
+    let label = Some("ray scene");
+    device.create_tlas(&wgpu::CreateTlasDescriptor { label, max_instances, flags: TOP_FLAGS, update_mode: BUILD })
+}
+
+impl RayMesh {
     pub(crate) const VERTEX_FORMAT: wgpu::VertexFormat = wgpu::VertexFormat::Float32x3;
 
-    fn size(&self) -> wgpu::BlasTriangleGeometrySizeDescriptor {
+    /// What its structure is created with.
+    pub fn size(&self) -> wgpu::BlasTriangleGeometrySizeDescriptor {
         wgpu::BlasTriangleGeometrySizeDescriptor {
             vertex_format: Self::VERTEX_FORMAT,
             vertex_count: self.vertex_count,
@@ -253,7 +358,11 @@ impl DeformingMesh {
         }
     }
 
-    fn geometry<'a>(&'a self, size: &'a wgpu::BlasTriangleGeometrySizeDescriptor) -> wgpu::BlasTriangleGeometry<'a> {
+    /// What its structure is built from, given its [size](Self::size).
+    pub fn geometry<'a>(
+        &'a self,
+        size: &'a wgpu::BlasTriangleGeometrySizeDescriptor,
+    ) -> wgpu::BlasTriangleGeometry<'a> {
         wgpu::BlasTriangleGeometry {
             size,
             vertex_buffer: &self.positions,

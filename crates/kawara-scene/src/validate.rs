@@ -14,9 +14,38 @@ impl Mesh {
     }
 
     /// How many joints a pose needs for this mesh.
-    pub(crate) fn joint_count(&self) -> usize {
+    pub fn joint_count(&self) -> usize {
         let joints = self.influences.iter().flatten().flat_map(|influences| influences.joints);
         joints.max().map_or(0, |last| usize::from(last) + 1)
+    }
+}
+
+impl Instance {
+    /// Checks that its indices are in `scene`, that its numbers are finite and that its pose fits its mesh, whose
+    /// [`Mesh::joint_count`] is `joints_needed`.
+    pub fn validate(&self, scene: &Scene, joints_needed: usize) -> Result<(), SceneError> {
+        check_instance(self, scene, joints_needed).map_err(SceneError::Invalid)
+    }
+}
+
+impl Material {
+    /// Checks that its textures are in `scene` and that its numbers are finite.
+    pub fn validate(&self, scene: &Scene) -> Result<(), SceneError> {
+        check_material(self, scene).map_err(SceneError::Invalid)
+    }
+}
+
+impl Light {
+    /// Checks that its numbers are finite and in range.
+    pub fn validate(&self) -> Result<(), SceneError> {
+        check_light(self).map_err(SceneError::Invalid)
+    }
+}
+
+impl Environment {
+    /// Checks its size, and that its texels are finite and not negative.
+    pub fn validate(&self) -> Result<(), SceneError> {
+        check_environment(self).map_err(SceneError::Invalid)
     }
 }
 
@@ -31,7 +60,8 @@ impl Scene {
 
     pub(crate) fn check_all_but_meshes(&self) -> Result<()> {
         let joint_counts: Vec<_> = self.meshes.par_iter().map(|mesh| mesh.joint_count()).collect();
-        check_each("instances", &self.instances, |instance| check_instance(instance, self, &joint_counts))?;
+        let joints_needed = |instance: &Instance| joint_counts.get(instance.mesh).copied().unwrap_or(0);
+        check_each("instances", &self.instances, |instance| check_instance(instance, self, joints_needed(instance)))?;
         check_each("materials", &self.materials, |material| check_material(material, self))?;
         check_each("lights", &self.lights, check_light)?;
         check_each("cameras", &self.cameras, check_camera)?;
@@ -98,12 +128,12 @@ fn finite(values: &[f32]) -> bool {
     values.iter().all(|value| value.is_finite())
 }
 
-fn check_instance(instance: &Instance, scene: &Scene, joint_counts: &[usize]) -> Result<()> {
+fn check_instance(instance: &Instance, scene: &Scene, needed: usize) -> Result<()> {
     let targets = item(&scene.meshes, "meshes", instance.mesh)?.morph_targets.len();
     item(&scene.materials, "materials", instance.material)?;
     ensure!(instance.transform.as_affine3a().is_finite(), "the transform is NaN, infinite or too large");
     let Some(pose) = &instance.pose else { return Ok(()) };
-    let (joints, needed, weights) = (pose.joints.len(), joint_counts[instance.mesh], pose.morph_weights.len());
+    let (joints, weights) = (pose.joints.len(), pose.morph_weights.len());
     ensure!(joints == 0 || joints >= needed, "the pose has {joints} joints but the mesh uses {needed}");
     ensure!(weights == targets, "the pose has {weights} weights for {targets} morph targets");
     ensure!(

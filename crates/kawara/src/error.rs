@@ -29,6 +29,22 @@ pub enum Error {
     /// An argument is wrong, such as a camera that isn't finite.
     #[error("{0}")]
     Argument(String),
+    /// An index names nothing in the scene, or something that was removed.
+    #[error("the scene has no {kind} {index}")]
+    NotFound {
+        /// What was looked for, such as "mesh".
+        kind: &'static str,
+        /// The index that was given.
+        index: usize,
+    },
+    /// A mesh or material can't be removed while an instance has it, nor a texture while a material does.
+    #[error("{kind} {index} can't be removed while it is in use")]
+    InUse {
+        /// What it is, such as "mesh".
+        kind: &'static str,
+        /// Its index.
+        index: usize,
+    },
     /// The adapter lacks what is named.
     #[error("the adapter doesn't support {0}")]
     Unsupported(String),

@@ -18,6 +18,7 @@
 mod anti_alias;
 mod bloom;
 mod color;
+mod deform;
 mod denoise;
 mod display;
 mod environment;
@@ -45,6 +46,6 @@ pub use open::{default_camera, framing_camera, open_scene, open_scene_with};
 pub use picture::Picture;
 #[doc(hidden)]
 pub use picture::write_whole;
-pub use renderer::{Frame, Progress, Renderer, Samples, Task, bake};
+pub use renderer::{Frame, Hit, Progress, Renderer, Samples, Task, bake};
 pub use settings::Settings;
 pub use statistics::{LightStatistics, RayStatistics, Statistics};

@@ -147,6 +147,13 @@ impl View {
         self.camera.near.filter(|&near| near > 0.0).unwrap_or((placement.radius * NEAR_PER_RADIUS) as f32)
     }
 
+    /// Where in the world a point of the screen is, at a distance; `screen_ray` in `view.wgsl`.
+    pub fn point_at(&self, point: Vec2, distance: f32) -> DVec3 {
+        let lens = Lens::new(&self.camera, self.size, self.output_size);
+        let offset = (point + self.jitter - lens.center) * (lens.height + lens.spread * distance);
+        self.camera.position + (lens.right * offset.x - lens.up * offset.y + lens.forward * distance).as_dvec3()
+    }
+
     pub fn uniform(&self, previous: &Self, placement: &Placement) -> ViewUniform {
         let lens = Lens::new(&self.camera, self.size, self.output_size);
         let previous_lens = Lens::new(&previous.camera, self.size, previous.output_size);

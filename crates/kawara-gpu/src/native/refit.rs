@@ -1,7 +1,8 @@
 //! Refits of acceleration structures. `wgpu::hal` has them for every back end; only wgpu itself doesn't use them.
 //!
-//! wgpu is not told of a refit. To it the first build still stands, with the same structures referring to each other.
+//! wgpu is not told of a refit. To it its own last build still stands, and keeps alive all that instances refer to.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -16,7 +17,7 @@ use wgpu::hal::{
 use super::Object;
 use super::hal::device;
 use crate::ray_scene::{MESH_FLAGS, Structures, TOP_FLAGS};
-use crate::{DeformingMesh, GpuError, RayInstance, lock};
+use crate::{GpuError, RayInstance, RayMesh, lock};
 
 /// Meshes share this much scratch memory, or what the largest one needs, and take turns if that isn't enough.
 const SHARED_SCRATCH_BYTES: u64 = 32 << 20;
@@ -27,8 +28,8 @@ const INSTANCE_BYTES: u64 = 64;
 
 /// What has changed in a scene.
 pub(crate) struct Update {
-    /// Instances, in rising order.
-    pub moved: Vec<usize>,
+    /// Places in the list of instances, in rising order.
+    pub changed: Vec<usize>,
     /// Meshes, each with whether to rebuild it.
     pub meshes: Vec<(usize, bool)>,
     pub rebuild_top: bool,
@@ -36,7 +37,7 @@ pub(crate) struct Update {
 
 /// The instance buffer and scratch memory of one scene, which wgpu has built without error.
 pub(crate) trait Refit: Debug + Send + Sync {
-    /// Queues the upload of the moved instances, and returns the commands that follow it.
+    /// Queues the upload of the changed instances, and returns the commands that follow it.
     fn record(&self, scene: &Structures, update: &Update, queue: &wgpu::Queue) -> Vec<wgpu::CommandBuffer>;
 
     /// What those commands use without wgpu's knowledge, which must be kept until they are done.
@@ -46,9 +47,12 @@ pub(crate) trait Refit: Debug + Send + Sync {
 #[derive(Debug)]
 pub(super) struct Refitter<A> {
     device: wgpu::Device,
+    /// To wgpu it is only ever the target of copies.
     instances: wgpu::Buffer,
+    /// The changed instances, packed, on their way into `instances`.
+    changes: wgpu::Buffer,
     held: Arc<Held>,
-    mesh_sizes: Vec<hal::AccelerationStructureBuildSizes>,
+    mesh_sizes: BTreeMap<usize, hal::AccelerationStructureBuildSizes>,
     api: PhantomData<fn() -> A>,
 }
 
@@ -57,7 +61,7 @@ struct Held {
     scratch: wgpu::Buffer,
     /// It holds the structures of all its instances. Reaching its native object takes a mutable borrow.
     top: Mutex<wgpu::Tlas>,
-    meshes: Vec<wgpu::Blas>,
+    meshes: BTreeMap<usize, wgpu::Blas>,
 }
 
 /// Lets go of wgpu's guard, since its lock is not re-entrant and a build needs several resources at once.
@@ -72,12 +76,16 @@ unsafe fn unguarded<'a, T>(guard: Option<impl Deref<Target = T>>) -> Option<&'a 
 
 impl<A: Api> Refitter<A> {
     pub fn new(owner: &wgpu::Device, scene: &Structures) -> Result<Self, GpuError> {
-        let instances = owner.create_buffer(&wgpu::BufferDescriptor {
-            label: Some("ray instances"),
-            size: INSTANCE_BYTES * scene.instances.len().max(1) as u64,
-            usage: wgpu::BufferUsages::TLAS_INPUT | wgpu::BufferUsages::COPY_DST,
-            mapped_at_creation: false,
-        });
+        let instance_buffer = |label, usage| {
+            owner.create_buffer(&wgpu::BufferDescriptor {
+                label: Some(label),
+                size: INSTANCE_BYTES * scene.top.get().len() as u64,
+                usage: usage | wgpu::BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            })
+        };
+        let instances = instance_buffer("ray instances", wgpu::BufferUsages::TLAS_INPUT);
+        let changes = instance_buffer("changed ray instances", wgpu::BufferUsages::COPY_SRC);
         let raw = device::<A>(owner);
         let sizes = |entries: Option<Entries<'_, A::Buffer>>, flags| {
             let entries = &entries.ok_or_else(|| GpuError::Validation("a ray scene's buffer is gone".into()))?;
@@ -85,13 +93,14 @@ impl<A: Api> Refitter<A> {
             // SAFETY: wgpu has built the same geometry with the same flags.
             Ok::<_, GpuError>(unsafe { raw.get_acceleration_structure_build_sizes(&descriptor) })
         };
-        let top_size = sizes(Self::top_entries(&instances, scene), TOP_FLAGS)?;
-        let mesh_sizes = scene.meshes.iter().map(|(mesh, _)| sizes(Self::mesh_entries(mesh), MESH_FLAGS));
-        let mesh_sizes = mesh_sizes.collect::<Result<Vec<_>, _>>()?;
+        let top_size = sizes(Self::top_entries(&instances, scene.top.get().len()), TOP_FLAGS)?;
+        let mesh_sizes =
+            scene.meshes.iter().map(|(&key, mesh)| Ok((key, sizes(Self::mesh_entries(&mesh.triangles), MESH_FLAGS)?)));
+        let mesh_sizes = mesh_sizes.collect::<Result<BTreeMap<_, _>, GpuError>>()?;
 
         let need = |sizes| scratch_bytes(sizes, true).max(scratch_bytes(sizes, false));
-        let shared = mesh_sizes.iter().map(need).sum::<u64>().min(SHARED_SCRATCH_BYTES);
-        let size = mesh_sizes.iter().chain([&top_size]).map(need).fold(shared.max(SCRATCH_ALIGNMENT), u64::max);
+        let shared = mesh_sizes.values().map(need).sum::<u64>().min(SHARED_SCRATCH_BYTES);
+        let size = mesh_sizes.values().chain([&top_size]).map(need).fold(shared.max(SCRATCH_ALIGNMENT), u64::max);
         let (label, usage) = (Some("refit scratch"), BufferUses::ACCELERATION_STRUCTURE_SCRATCH);
         // SAFETY: the buffer is new and of this device. wgpu is given it only to free it, and never uses it.
         let scratch = unsafe {
@@ -103,28 +112,27 @@ impl<A: Api> Refitter<A> {
                 &wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false },
             )
         };
-        let meshes = scene.meshes.iter().map(|(_, blas)| blas.clone()).collect();
+        let meshes = scene.meshes.iter().map(|(&key, mesh)| (key, mesh.blas.clone())).collect();
         let held = Arc::new(Held { scratch, top: Mutex::new(scene.top.clone()), meshes });
-        Ok(Self { device: owner.clone(), instances, held, mesh_sizes, api: PhantomData })
+        Ok(Self { device: owner.clone(), instances, changes, held, mesh_sizes, api: PhantomData })
     }
 
-    fn top_entries<'a>(instances: &'a wgpu::Buffer, scene: &Structures) -> Option<Entries<'a, A::Buffer>> {
+    fn top_entries(instances: &wgpu::Buffer, count: usize) -> Option<Entries<'_, A::Buffer>> {
         // SAFETY: the buffer is private, and borrowed for as long.
         let buffer = Some(unsafe { unguarded(instances.as_hal::<A>()) }?);
-        let count = scene.instances.len() as u32;
-        Some(Entries::Instances(hal::AccelerationStructureInstances { buffer, offset: 0, count }))
+        Some(Entries::Instances(hal::AccelerationStructureInstances { buffer, offset: 0, count: count as u32 }))
     }
 
-    fn mesh_entries(mesh: &DeformingMesh) -> Option<Entries<'_, A::Buffer>> {
+    fn mesh_entries(mesh: &RayMesh) -> Option<Entries<'_, A::Buffer>> {
         // SAFETY: the mesh holds both buffers, and they are in use for the frame that this thread is recording.
         let (positions, indices) =
             unsafe { (unguarded(mesh.positions.as_hal::<A>())?, unguarded(mesh.indices.as_hal::<A>())?) };
         Some(Entries::Triangles(vec![hal::AccelerationStructureTriangles {
             vertex_buffer: Some(positions),
-            vertex_format: DeformingMesh::VERTEX_FORMAT,
+            vertex_format: RayMesh::VERTEX_FORMAT,
             first_vertex: mesh.first_vertex,
             vertex_count: mesh.vertex_count,
-            vertex_stride: DeformingMesh::VERTEX_FORMAT.size(),
+            vertex_stride: RayMesh::VERTEX_FORMAT.size(),
             indices: Some(hal::AccelerationStructureTriangleIndices {
                 format: wgpu::IndexFormat::Uint32,
                 buffer: Some(indices),
@@ -136,37 +144,47 @@ impl<A: Api> Refitter<A> {
         }]))
     }
 
-    /// Neighbouring instances go in one write.
-    fn upload(&self, scene: &Structures, moved: &[usize], queue: &wgpu::Queue) {
+    /// One write serves all: each takes wgpu a staging buffer of its own.
+    fn upload(&self, scene: &Structures, changed: &[usize], queue: &wgpu::Queue) {
         let raw = device::<A>(&self.device);
-        let mut bytes = Vec::new();
-        for run in moved.chunk_by(|&left, &right| left + 1 == right) {
-            bytes.clear();
-            for instance in run.iter().map(|&index| &scene.instances[index]) {
-                let &RayInstance { transform, custom_data, mask, flags, .. } = instance;
-                let encoded = hal::TlasInstance {
-                    transform,
-                    custom_data,
-                    mask,
-                    flags,
-                    blas_address: scene.blas(instance).handle().unwrap_or(0),
-                    pipeline_intersection_data_offset: instance.intersection_index,
-                };
-                raw.tlas_instance_to_bytes(encoded, &mut bytes);
-            }
-            queue.write_buffer(&self.instances, run[0] as u64 * INSTANCE_BYTES, &bytes);
+        let mut bytes = Vec::with_capacity(changed.len() * INSTANCE_BYTES as usize);
+        for (_, instance) in changed.iter().map(|&place| &scene.instances[place]) {
+            let &RayInstance { transform, custom_data, mask, flags, .. } = instance;
+            let encoded = hal::TlasInstance {
+                transform,
+                custom_data,
+                mask,
+                flags,
+                blas_address: scene.blas(instance).and_then(wgpu::Blas::handle).unwrap_or(0),
+                pipeline_intersection_data_offset: instance.intersection_index,
+            };
+            raw.tlas_instance_to_bytes(encoded, &mut bytes);
         }
+        queue.write_buffer(&self.changes, 0, &bytes);
+    }
+
+    /// Where each run of neighbours in `changes` goes in `instances`.
+    fn copies(changed: &[usize]) -> impl Iterator<Item = hal::BufferCopy> {
+        changed.chunk_by(|&left, &right| left + 1 == right).scan(0, |read, run| {
+            let size = wgpu::BufferSize::new(run.len() as u64 * INSTANCE_BYTES)?;
+            let src_offset = std::mem::replace(read, *read + size.get());
+            Some(hal::BufferCopy { src_offset, dst_offset: run[0] as u64 * INSTANCE_BYTES, size })
+        })
     }
 
     /// Records nothing if a resource is gone; the submission of the transitions then fails and says which.
     ///
     /// # Safety
     ///
-    /// The input buffers are in their input states, and the scene has been built with the same geometry and flags.
+    /// The meshes' buffers are in their input states and the two of instances ready for a copy, and what is refitted
+    /// has been built with the same geometry and flags.
     unsafe fn build(&self, encoder: &mut A::CommandEncoder, scene: &Structures, update: &Update) -> Option<()> {
         // SAFETY: `self` holds these, and none of them can be destroyed.
         let (scratch, top) =
             unsafe { (unguarded(self.held.scratch.as_hal::<A>())?, unguarded(lock(&self.held.top).as_hal::<A>())?) };
+        // SAFETY: likewise.
+        let (instances, changes) =
+            unsafe { (unguarded(self.instances.as_hal::<A>())?, unguarded(self.changes.as_hal::<A>())?) };
         let descriptor = |entries, flags, structure, rebuild: bool, offset| hal::BuildAccelerationStructureDescriptor {
             entries,
             mode: if rebuild { Mode::Build } else { Mode::Update },
@@ -176,20 +194,20 @@ impl<A: Api> Refitter<A> {
             scratch_buffer: scratch,
             scratch_buffer_offset: offset,
         };
-        let top_entries = Self::top_entries(&self.instances, scene)?;
-        let entries = update.meshes.iter().map(|&(index, _)| Self::mesh_entries(&scene.meshes[index].0));
+        let top_entries = Self::top_entries(&self.instances, scene.instances.len())?;
+        let entries = update.meshes.iter().map(|(key, _)| Self::mesh_entries(&scene.meshes[key].triangles));
         let entries = entries.collect::<Option<Vec<_>>>()?;
 
         // The builds of a batch run together, each in its own part of the scratch buffer.
         let (mut batches, mut batch, mut offset) = (Vec::new(), Vec::new(), 0);
-        for (&(index, rebuild), entries) in update.meshes.iter().zip(&entries) {
-            let bytes = scratch_bytes(&self.mesh_sizes[index], rebuild);
+        for (&(key, rebuild), entries) in update.meshes.iter().zip(&entries) {
+            let bytes = scratch_bytes(&self.mesh_sizes[&key], rebuild);
             if offset + bytes > self.held.scratch.size() {
                 batches.push(std::mem::take(&mut batch));
                 offset = 0;
             }
             // SAFETY: as above.
-            let structure = unsafe { unguarded(self.held.meshes[index].clone().as_hal::<A>()) }?;
+            let structure = unsafe { unguarded(self.held.meshes[&key].clone().as_hal::<A>()) }?;
             batch.push(descriptor(entries, MESH_FLAGS, structure, rebuild, offset));
             offset += bytes;
         }
@@ -198,13 +216,22 @@ impl<A: Api> Refitter<A> {
         // Structures and scratch memory share their access types, so one barrier orders both, and earlier rays too.
         let any = Uses::BUILD_INPUT | Uses::BUILD_OUTPUT | Uses::SHADER_INPUT;
         let barrier = || hal::AccelerationStructureBarrier { usage: hal::StateTransition { from: any, to: any } };
-        // SAFETY: as the caller promises; scratch ranges are aligned, apart, and within the buffer.
+        let (written, read) = (BufferUses::COPY_DST, BufferUses::TOP_LEVEL_ACCELERATION_STRUCTURE_INPUT);
+        let turn = |from, to| {
+            std::iter::once(hal::BufferBarrier { buffer: instances, usage: hal::StateTransition { from, to } })
+        };
+        // SAFETY: as the caller promises; copies and scratch ranges are aligned, apart, and within their buffers.
         unsafe {
+            if !update.changed.is_empty() {
+                encoder.copy_buffer_to_buffer(changes, instances, Self::copies(&update.changed));
+            }
+            encoder.transition_buffers(turn(written, read));
             for batch in batches.into_iter().filter(|batch| !batch.is_empty()) {
                 encoder.place_acceleration_structure_barrier(barrier());
                 encoder.build_acceleration_structures(batch.len() as u32, batch);
             }
             encoder.place_acceleration_structure_barrier(barrier());
+            encoder.transition_buffers(turn(read, written));
         }
         Some(())
     }
@@ -212,13 +239,13 @@ impl<A: Api> Refitter<A> {
 
 impl<A: Api> Refit for Refitter<A> {
     fn record(&self, scene: &Structures, update: &Update, queue: &wgpu::Queue) -> Vec<wgpu::CommandBuffer> {
-        self.upload(scene, &update.moved, queue);
+        self.upload(scene, &update.changed, queue);
         let encoder = || self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("refit") });
-        let meshes = update.meshes.iter().map(|&(index, _)| &scene.meshes[index].0);
+        let meshes = update.meshes.iter().map(|(key, _)| &scene.meshes[key].triangles);
         let inputs = meshes
             .flat_map(|mesh| [&mesh.positions, &mesh.indices])
             .map(|buffer| (buffer, BufferUses::BOTTOM_LEVEL_ACCELERATION_STRUCTURE_INPUT))
-            .chain([(&self.instances, BufferUses::TOP_LEVEL_ACCELERATION_STRUCTURE_INPUT)]);
+            .chain([(&self.instances, BufferUses::COPY_DST), (&self.changes, BufferUses::COPY_SRC)]);
         let mut transitions = encoder();
         let inputs = inputs.map(|(buffer, state)| wgpu::BufferTransition { buffer, state });
         transitions.transition_resources(inputs, std::iter::empty());

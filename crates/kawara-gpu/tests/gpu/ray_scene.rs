@@ -1,6 +1,6 @@
 //! Do rays meet moved and deformed triangles where they now are?
 
-use kawara_gpu::{DeformingMesh, Gpu, RayGeometry, RayInstance, RayScene, RaySceneWork, Timer, testing};
+use kawara_gpu::{Gpu, RayGeometry, RayInstance, RayMesh, RayScene, RaySceneWork, Timer, testing};
 use wgpu::BufferUsages as Usages;
 
 use crate::support::{compute_pipeline, dispatch, hosted};
@@ -34,7 +34,7 @@ fn animate(gpu: &Gpu) -> Vec<RaySceneWork> {
     let input = Usages::BLAS_INPUT | Usages::COPY_DST;
     let positions = gpu.buffer_with("positions", input, bytemuck::bytes_of(&[triangle(1.0), triangle(1.0)]));
     let indices = gpu.buffer_with("indices", input, bytemuck::bytes_of(&[0u32, 0, 0, 0, 1, 2]));
-    let mesh = |first_vertex| DeformingMesh {
+    let mesh = |first_vertex| RayMesh {
         positions: positions.clone(),
         first_vertex,
         vertex_count: 3,
@@ -51,9 +51,12 @@ fn animate(gpu: &Gpu) -> Vec<RaySceneWork> {
         intersection_index: 0,
         flags: wgpu::AccelerationStructureInstanceFlags::empty(),
     };
-    assert!(RayScene::new(gpu, vec![instance(2)], vec![mesh(0)]).is_err());
-    let mut scene = RayScene::new(gpu, (0..COLUMNS).map(instance).collect(), vec![mesh(0), mesh(3)]).unwrap();
     let (pipeline, mut timer) = (compute_pipeline(gpu, TRACE), Timer::new(&gpu.device, &gpu.queue));
+    let mut scene = RayScene::new(gpu);
+    (0..COLUMNS).for_each(|column| scene.set_instance(column, Some(instance(column))));
+    scene.set_mesh(0, Some(mesh(0))).unwrap();
+    assert!(scene.update(&mut gpu.device.create_command_encoder(&Default::default()), &mut timer).is_err());
+    scene.set_mesh(1, Some(mesh(3))).unwrap();
     let hits = gpu.buffer_with("hits", Usages::STORAGE | Usages::COPY_SRC, &[0; 8 * COLUMNS]);
 
     let (mut lift, mut height) = (0.0, 1.0);
@@ -71,19 +74,27 @@ fn animate(gpu: &Gpu) -> Vec<RaySceneWork> {
             encoder.copy_buffer_to_buffer(&posed, 0, &positions, 36, None);
             scene.mark_deformed(1);
         }
-        let work = scene.update(&mut encoder, &mut timer).unwrap();
+        // The first column's instance is away for two frames.
+        match index {
+            70 => scene.set_instance(0, None),
+            72 => scene.set_instance(0, Some(instance(0))),
+            _ => (),
+        }
+        let update = if index == 73 { RayScene::rebuild } else { RayScene::update };
+        let work = update(&mut scene, &mut encoder, &mut timer).unwrap();
         timer.finish_frame(&mut encoder);
         gpu.queue.submit([encoder.finish()]);
         dispatch(gpu, &pipeline, [scene.tlas().as_binding(), hits.as_entire_binding()], [COLUMNS as u32, 1]);
         let found: Vec<f32> = bytemuck::pod_collect_to_vec(&gpu.read_buffer(&hits).unwrap());
-        let expected = [1.0, 7.0, 1.0 + lift, 8.0, height, 9.0];
+        let first = if matches!(index, 70 | 71) { [-1.0; 2] } else { [1.0, 7.0] };
+        let expected = [first[0], first[1], 1.0 + lift, 8.0, height, 9.0];
         assert!(
             found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-3),
             "{index}: {found:?}"
         );
         work
     };
-    (0..70).map(frame).collect()
+    (0..74).map(frame).collect()
 }
 
 fn tracing_gpu() -> Option<Gpu> {
@@ -101,7 +112,8 @@ fn motion_is_refitted_and_now_and_then_rebuilt() {
     let frames = animate(&gpu);
     let work = |refitted, rebuilt, instances_uploaded| RaySceneWork { refitted, rebuilt, instances_uploaded };
     assert_eq!(frames[..5], [work(0, 3, 3), work(0, 0, 0), work(1, 0, 3), work(1, 0, 1), work(2, 0, 1)]);
-    assert_eq!(frames[5..].iter().map(|frame| frame.rebuilt).sum::<usize>(), 2);
+    assert_eq!(frames[5..70].iter().map(|frame| frame.rebuilt).sum::<usize>(), 2);
+    assert_eq!(frames[70..], [work(1, 1, 2), work(2, 0, 1), work(1, 1, 2), work(0, 2, 3)]);
 }
 
 #[test]

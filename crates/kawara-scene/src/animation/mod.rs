@@ -47,6 +47,29 @@ pub(crate) struct Look {
     pub material: usize,
 }
 
+impl Rig {
+    /// The indices of the instances that [`Scene::animate`] may change.
+    pub fn animated_instances(&self) -> impl Iterator<Item = usize> {
+        self.0.attachments.iter().filter_map(|attachment| match attachment.kind {
+            Attached::Instance { index, .. } => Some(index),
+            _ => None,
+        })
+    }
+
+    /// The indices of the lights that [`Scene::animate`] may change.
+    pub fn animated_lights(&self) -> impl Iterator<Item = usize> {
+        self.0.attachments.iter().filter_map(|attachment| match attachment.kind {
+            Attached::Light(index) => Some(index),
+            _ => None,
+        })
+    }
+
+    /// The indices of the instances that [`Scene::select_variant`] may change.
+    pub fn varying_instances(&self) -> impl Iterator<Item = usize> {
+        self.0.switches.iter().map(|switch| switch.instance)
+    }
+}
+
 impl Scene {
     /// The scene's clips.
     pub fn animations(&self) -> &[Animation] {

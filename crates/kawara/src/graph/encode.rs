@@ -32,10 +32,36 @@ macro_rules! bind {
 }
 
 impl Graph {
-    /// Records the steps added since the last call, and ends the frame.
+    /// Submits the steps added so far, if there are any, for work outside the graph that needs their results.
+    pub fn submit_steps(&mut self, shared: &Shared) -> Result<(), Error> {
+        if !self.steps.is_empty() {
+            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+            self.record(&mut encoder, shared)?;
+            self.gpu.queue.submit([encoder.finish()]);
+        }
+        Ok(())
+    }
+
+    /// Records the remaining steps, and ends the frame.
     pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, shared: &Shared) -> Result<(), Error> {
+        let recorded = self.record(encoder, shared);
+        self.end_frame();
+        recorded
+    }
+
+    /// Forgets the frame's uniforms, and frees what it didn't use.
+    pub fn end_frame(&mut self) {
+        self.uniforms.clear();
+        self.resources.end_frame();
+        self.bind_groups.retain(|_, (_, age)| {
+            *age += 1;
+            *age <= BIND_GROUP_LIFETIME
+        });
+    }
+
+    fn record(&mut self, encoder: &mut wgpu::CommandEncoder, shared: &Shared) -> Result<(), Error> {
         let steps = std::mem::take(&mut self.steps);
-        self.gpu.queue.write_buffer(&self.uniform_buffer, 0, &std::mem::take(&mut self.uniforms));
+        self.gpu.queue.write_buffer(&self.uniform_buffer, 0, &self.uniforms);
         self.compile(&steps, shared.stream_layout)?;
         for steps in steps.chunk_by(|_, next| !matches!(next, Step::Pass(_))) {
             for step in steps {
@@ -52,11 +78,6 @@ impl Graph {
             }
             self.timer.end(encoder);
         }
-        self.resources.end_frame();
-        self.bind_groups.retain(|_, (_, age)| {
-            *age += 1;
-            *age <= BIND_GROUP_LIFETIME
-        });
         Ok(())
     }
 
@@ -68,7 +89,11 @@ impl Graph {
         let missing: HashSet<_> = missing.collect();
         if !missing.is_empty() {
             let (gpu, shaders) = (&self.gpu, &self.shaders);
-            let compile = |key: &KernelKey| Ok((key.clone(), Kernel::compile(gpu, shaders, key, stream)?));
+            let compile = |key: &KernelKey| {
+                // A host's device may have lower limits than a shader needs, and wgpu's message names the one.
+                let kernel = gpu.attempt(|| Kernel::compile(gpu, shaders, key, stream))?;
+                Ok((key.clone(), kernel?))
+            };
             let compiled = Vec::from_iter(missing).into_par_iter().with_max_len(1).map(compile);
             self.kernels.extend(compiled.collect::<Result<Vec<_>, Error>>()?);
         }

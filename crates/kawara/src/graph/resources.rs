@@ -17,7 +17,7 @@ pub enum Resource {
     },
     Texture(wgpu::TextureView),
     Sampler(wgpu::Sampler),
-    /// The scene's top-level acceleration structure, which can't be cloned, and how many came before it.
+    /// The scene's top-level acceleration structure, which can't be cloned, by its hash.
     Structure(u64),
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Each effect is one shader over `trace.wgsl`, which runs in a ray pipeline or through inline queries.
 
+mod bottoms;
 mod light_tree;
 mod structures;
 
@@ -54,11 +55,13 @@ pub fn choose_backend(gpu: &Gpu, wanted: RayBackend) -> Result<RayBackend, Error
 pub struct RayScene {
     structures: Structures,
     light_trees: Option<LightTrees>,
+    /// Whether lights or emitters have changed since the last fresh start.
+    have_lights_changed: bool,
 }
 
 impl RayScene {
     pub fn new(gpu: &Gpu) -> Self {
-        Self { structures: Structures::new(gpu), light_trees: None }
+        Self { structures: Structures::new(gpu), light_trees: None, have_lights_changed: false }
     }
 
     pub fn structure(&self) -> &wgpu::Tlas {
@@ -77,13 +80,14 @@ impl RayScene {
             if plan.backend == RayBackend::Pipeline { "#import rays/pipeline" } else { "#import rays/inline" };
         graph.generate("generated/ray_backend", backend);
         // A refitted tree depends on where the lights have been, and a fresh start must not.
-        if !plan.follows_paths() || (plan.starts_afresh && (world.changes.lights || world.changes.emitters)) {
+        self.have_lights_changed |= world.changes.lights || world.changes.emitters;
+        if !plan.follows_paths() || (plan.starts_afresh && std::mem::take(&mut self.have_lights_changed)) {
             self.light_trees = None;
         }
         if plan.follows_paths() {
             self.light_trees.get_or_insert_with(LightTrees::new).declare(graph, scene, world)?;
         }
-        self.structures.update(graph, encoder, scene, world)
+        self.structures.update(graph, encoder, scene, world, plan.starts_afresh)
     }
 }
 

@@ -1,242 +1,219 @@
 //! Acceleration structures, kept in step with the world's instances.
 //!
-//! Neighbouring instances with one transform, such as the primitives of a glTF node, share a bottom-level structure.
-//! They usually overlap, and a ray would otherwise have to enter each in turn.
+//! Neighbouring instances with one transform, such as the primitives of a glTF node, form a group that shares a
+//! bottom-level structure. They usually overlap, and a ray would otherwise have to enter each in turn. A group is one
+//! entry of the top level, under the index of its first instance.
 
-use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
-use kawara_gpu::Gpu;
+use kawara_gpu::{Gpu, RayGeometry, RayInstance, RayMesh, RayScene};
 use kawara_scene::Scene;
-use wgpu::{AccelerationStructureFlags as Flags, AccelerationStructureUpdateMode as UpdateMode};
 
+use super::bottoms::{BATCH_TRIANGLES, Bottoms, Shape};
 use crate::Error;
 use crate::graph::{Graph, Resource};
-use crate::world::{InstanceRecord, World, flag};
+use crate::world::{GeometryId, World, flag};
 
-/// The triangles that are built at once, and the most that instances are merged up to. Scratch memory grows with it.
-const BATCH_TRIANGLES: u32 = 1 << 21;
 const SEE_THROUGH: u32 = flag::MASKED | flag::TRANSPARENT;
-/// What rays don't meet.
-const UNTRACED: u32 = flag::HIDDEN | flag::LINES | flag::POINTS;
 
-/// The addresses of the positions of each mesh in a bottom-level structure, which tell it from all others.
-type Shape = Vec<u32>;
+/// All about an instance, but its transform, that its entry depends on.
+#[derive(Clone, Copy, PartialEq)]
+struct Look {
+    triangles: Triangles,
+    is_hidden: bool,
+    is_see_through: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Triangles {
+    /// Rays meet neither lines nor points.
+    None,
+    Rigid(GeometryId),
+    Deforming(GeometryId),
+}
 
 pub struct Structures {
-    /// Runs of instances; each is one entry of the top level.
+    top: RayScene,
+    bottoms: Bottoms,
+    /// For each instance, as it was when last grouped.
+    looks: Vec<Look>,
     groups: Vec<Range<usize>>,
-    bottoms: HashMap<Shape, wgpu::Blas>,
-    /// Built, and waiting for the size that they will shrink to.
-    compacting: Vec<Shape>,
-    top: wgpu::Tlas,
-    tops_made: u64,
-    is_built: bool,
+    /// Groups whose entries wait for their structures.
+    unplaced: Vec<Range<usize>>,
+    pool_moves: u64,
+    /// Only a device with ray pipelines lets an entry choose one.
+    has_hit_groups: bool,
 }
 
 impl Structures {
     pub fn new(gpu: &Gpu) -> Self {
-        let top = new_top(gpu, 1);
-        Self { groups: Vec::new(), bottoms: HashMap::new(), compacting: Vec::new(), top, tops_made: 0, is_built: false }
+        Self {
+            top: RayScene::new(gpu),
+            bottoms: Bottoms::default(),
+            looks: Vec::new(),
+            groups: Vec::new(),
+            unplaced: Vec::new(),
+            pool_moves: 0,
+            has_hit_groups: gpu.device.features().contains(super::PIPELINE_FEATURES),
+        }
     }
 
     pub fn top(&self) -> &wgpu::Tlas {
-        &self.top
+        self.top.tlas()
     }
 
-    /// Builds what changed, which is nothing if nothing moved, and declares `scene_structure`.
+    /// Refits or builds what changed, which is nothing if nothing moved, and declares `scene_structure`.
+    /// After a fresh start nothing is left refitted, so that a frame alone equals the same frame of a sequence.
     pub fn update(
         &mut self,
         graph: &mut Graph,
         encoder: &mut wgpu::CommandEncoder,
         scene: &Scene,
         world: &World,
+        starts_afresh: bool,
     ) -> Result<(), Error> {
-        let records = world.instances.records();
-        let mut moved: Vec<usize> = world.instances.changed().iter().map(|&index| self.group_of(index)).collect();
-        moved.sort_unstable();
-        moved.dedup();
-        let holds =
-            |group: &Range<usize>| records[group.clone()].windows(2).all(|pair| belong_together(&pair[0], &pair[1]));
-        let is_known = |group: &Range<usize>| {
-            !is_traced(&records[group.start]) || self.bottoms.contains_key(&shape(&records[group.clone()]))
-        };
-        let regroups = !self.is_built
-            || !moved.iter().all(|&group| self.groups.get(group).is_some_and(|group| holds(group) && is_known(group)));
-        if regroups {
-            self.regroup(&graph.gpu, scene, world)?;
+        let gpu = &graph.gpu;
+        if std::mem::replace(&mut self.pool_moves, world.pool.moves) != world.pool.moves {
+            for (index, kept) in self.looks.iter().enumerate() {
+                if matches!(kept.triangles, Triangles::Deforming(_)) && kept.triangles == look(world, index).triangles {
+                    self.top.set_mesh(index, Some(triangles(scene, world, index)))?;
+                }
+            }
         }
-        if self.compact(&graph.gpu) || regroups {
-            moved = (0..self.groups.len()).collect();
+        self.follow_changes(gpu, scene, world)?;
+        self.group_new_instances(gpu, scene, world)?;
+        world.instances.posed().iter().for_each(|&index| self.top.mark_deformed(index));
+
+        if self.bottoms.build(gpu)? {
+            self.unplaced = self.groups.chunk_by(|a, b| a == b).map(|members| members[0].clone()).collect();
         }
-        if !moved.is_empty() || !self.is_built {
-            moved.into_iter().for_each(|group| self.place(group, records));
-            graph.timer.begin(encoder, "acceleration_structures");
-            encoder.build_acceleration_structures([], [&self.top]);
-            graph.timer.end(encoder);
-        }
-        self.is_built = true;
-        graph.resources.set("scene_structure", Resource::Structure(self.tops_made));
+        std::mem::take(&mut self.unplaced).into_iter().for_each(|group| self.place(group, world));
+        let update = if starts_afresh { RayScene::rebuild } else { RayScene::update };
+        update(&mut self.top, encoder, &mut graph.timer)?;
+        let identity = BuildHasherDefault::<DefaultHasher>::new().hash_one(self.top());
+        graph.resources.set("scene_structure", Resource::Structure(identity));
         Ok(())
     }
 
-    fn group_of(&self, instance: usize) -> usize {
-        self.groups.partition_point(|group| group.end <= instance)
+    fn follow_changes(&mut self, gpu: &Gpu, scene: &Scene, world: &World) -> Result<(), Error> {
+        let mut changed: Vec<_> =
+            world.instances.changed().iter().filter_map(|&index| self.groups.get(index).cloned()).collect();
+        changed.sort_unstable_by_key(|group| group.start);
+        changed.dedup();
+        for group in changed {
+            if group.clone().all(|index| self.looks[index] == look(world, index)) && holds_together(world, &group) {
+                self.top.set_transform(group.start, bytemuck::cast(world.instances.records()[group.start].transform));
+                continue;
+            }
+            match self.looks[group.start].triangles {
+                Triangles::Rigid(_) => self.bottoms.release(self.shape(&group)),
+                Triangles::Deforming(_) => self.top.set_mesh(group.start, None)?,
+                Triangles::None => (),
+            }
+            self.split(gpu, scene, world, group)?;
+        }
+        Ok(())
     }
 
-    /// Splits the groups whose instances have parted, groups the new instances, and builds the shapes that are new.
-    fn regroup(&mut self, gpu: &Gpu, scene: &Scene, world: &World) -> Result<(), Error> {
+    /// Halves a run until its parts hold together. However instances leave a large group, each triangle is then
+    /// built again only a few times.
+    fn split(&mut self, gpu: &Gpu, scene: &Scene, world: &World, run: Range<usize>) -> Result<(), Error> {
+        if holds_together(world, &run) {
+            return self.form_group(gpu, scene, world, run);
+        }
+        let middle = run.start.midpoint(run.end);
+        self.split(gpu, scene, world, run.start..middle)?;
+        self.split(gpu, scene, world, middle..run.end)
+    }
+
+    fn group_new_instances(&mut self, gpu: &Gpu, scene: &Scene, world: &World) -> Result<(), Error> {
         let records = world.instances.records();
-        let unseen = self.groups.last().map_or(0, |group| group.end)..records.len();
-        for old in std::mem::take(&mut self.groups).into_iter().chain([unseen]) {
-            let mut triangles = 0;
-            for index in old.clone() {
+        while self.looks.len() < records.len() {
+            let first = self.looks.len();
+            let mut triangles = records[first].mesh.triangle_count;
+            let others = (first + 1..records.len()).take_while(|&index| {
                 triangles += records[index].mesh.triangle_count;
-                match self.groups.last_mut() {
-                    Some(group)
-                        if index > old.start
-                            && triangles <= BATCH_TRIANGLES
-                            && belong_together(&records[index - 1], &records[index]) =>
-                    {
-                        group.end += 1
-                    }
-                    _ => {
-                        self.groups.push(index..index + 1);
-                        triangles = records[index].mesh.triangle_count;
-                    }
-                }
-            }
-        }
-        let limit = gpu.device.limits().max_tlas_instance_count as usize;
-        if records.len() > limit {
-            return Err(Error::Unsupported(format!("ray tracing of more than {limit} instances")));
-        }
-        if self.groups.len() > self.top.get().len() {
-            self.top = new_top(gpu, self.groups.len().max(2 * self.top.get().len()).min(limit));
-            self.tops_made += 1;
-        }
-
-        let traced = self.groups.iter().filter(|group| is_traced(&records[group.start]));
-        let shapes: HashMap<Shape, Range<usize>> =
-            traced.map(|group| (shape(&records[group.clone()]), group.clone())).collect();
-        self.bottoms.retain(|shape, _| shapes.contains_key(shape));
-        let mut missing: Vec<_> = shapes.into_iter().filter(|(shape, _)| !self.bottoms.contains_key(shape)).collect();
-        while !missing.is_empty() {
-            let mut triangles = 0;
-            let count = missing.iter().rev().take_while(|(_, group)| {
-                let has_room = triangles < BATCH_TRIANGLES;
-                triangles += records[group.clone()].iter().map(|record| record.mesh.triangle_count).sum::<u32>();
-                has_room
+                triangles <= BATCH_TRIANGLES && belong_together(world, first, index)
             });
-            let batch = missing.split_off(missing.len() - count.count());
-            self.build_bottoms(gpu, batch, scene, world);
-            if !missing.is_empty() {
-                // Each batch gives back its scratch memory, and what compaction saves, before the next takes more.
-                gpu.wait()?;
-                self.compact(gpu);
-            }
+            let group = first..first + 1 + others.count();
+            self.looks.extend(group.clone().map(|index| look(world, index)));
+            self.groups.resize(group.end, group.clone());
+            self.form_group(gpu, scene, world, group)?;
         }
         Ok(())
     }
 
-    fn build_bottoms(&mut self, gpu: &Gpu, batch: Vec<(Shape, Range<usize>)>, scene: &Scene, world: &World) {
-        let records = world.instances.records();
-        let size = |index: usize| wgpu::BlasTriangleGeometrySizeDescriptor {
-            vertex_format: wgpu::VertexFormat::Float32x3,
-            vertex_count: scene.meshes[scene.instances[index].mesh].positions.len() as u32,
-            index_format: Some(wgpu::IndexFormat::Uint32),
-            index_count: Some(3 * records[index].mesh.triangle_count),
-            // Holes are found by the ray's own shader, so traversal never has to ask.
-            flags: wgpu::AccelerationStructureGeometryFlags::OPAQUE,
-        };
-        let sizes: Vec<Vec<_>> = batch.iter().map(|(_, group)| group.clone().map(size).collect()).collect();
-        let descriptor = wgpu::CreateBlasDescriptor {
-            label: Some("meshes"),
-            flags: Flags::PREFER_FAST_TRACE | Flags::ALLOW_COMPACTION,
-            update_mode: UpdateMode::Build,
-        };
-        let create = |sizes: &Vec<_>| {
-            gpu.device
-                .create_blas(&descriptor, wgpu::BlasGeometrySizeDescriptors::Triangles { descriptors: sizes.clone() })
-        };
-        let bottoms: Vec<_> = sizes.iter().map(create).collect();
-        let entries = batch.iter().zip(&sizes).zip(&bottoms).map(|(((_, group), sizes), blas)| {
-            let geometries = records[group.clone()].iter().zip(sizes).map(|(record, size)| {
-                let (vertex_buffer, first_word) = world.pool.locate(record.mesh.positions);
-                let (index_buffer, first_index) = world.pool.locate(record.mesh.indices);
-                wgpu::BlasTriangleGeometry {
-                    size,
-                    vertex_buffer,
-                    first_vertex: first_word / 3,
-                    vertex_stride: 12,
-                    index_buffer: Some(index_buffer),
-                    first_index: Some(first_index),
-                    transform_buffer: None,
-                    transform_buffer_offset: None,
-                }
-            });
-            wgpu::BlasBuildEntry { blas, geometry: wgpu::BlasGeometries::TriangleGeometries(geometries.collect()) }
-        });
-        let mut encoder =
-            gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("build meshes") });
-        encoder.build_acceleration_structures(&entries.collect::<Vec<_>>(), []);
-        gpu.queue.submit([encoder.finish()]);
-        for ((shape, _), blas) in batch.into_iter().zip(bottoms) {
-            blas.prepare_compaction_async(|_| ());
-            self.compacting.push(shape.clone());
-            self.bottoms.insert(shape, blas);
+    fn form_group(&mut self, gpu: &Gpu, scene: &Scene, world: &World, group: Range<usize>) -> Result<(), Error> {
+        group.clone().for_each(|index| self.looks[index] = look(world, index));
+        self.groups[group.clone()].fill(group.clone());
+        let meshes = group.clone().map(|index| triangles(scene, world, index));
+        match self.looks[group.start].triangles {
+            Triangles::Rigid(_) => self.bottoms.acquire(gpu, self.shape(&group), || meshes.collect()),
+            Triangles::Deforming(_) => self.top.set_mesh(group.start, Some(triangles(scene, world, group.start)))?,
+            Triangles::None => (),
         }
+        self.unplaced.push(group);
+        Ok(())
     }
 
-    /// Swaps in compact copies of the structures that are ready, and tells whether there were any.
-    fn compact(&mut self, gpu: &Gpu) -> bool {
-        let waiting = self.compacting.len();
-        self.compacting.retain(|shape| match self.bottoms.get_mut(shape) {
-            Some(blas) if blas.ready_for_compaction() => {
-                *blas = gpu.queue.compact_blas(blas);
-                false
-            }
-            other => other.is_some(),
+    fn shape(&self, group: &Range<usize>) -> Shape {
+        let rigid = |look: &Look| if let Triangles::Rigid(id) = look.triangles { Some(id) } else { None };
+        self.looks[group.clone()].iter().filter_map(rigid).collect()
+    }
+
+    fn place(&mut self, group: Range<usize>, world: &World) {
+        let (first, look) = (group.start, self.looks[group.start]);
+        let geometry = match look.triangles {
+            Triangles::Rigid(_) => Some(RayGeometry::Rigid(self.bottoms.get(&self.shape(&group)).clone())),
+            Triangles::Deforming(_) => Some(RayGeometry::Deforming(first)),
+            Triangles::None => None,
+        };
+        let entry = geometry.filter(|_| !look.is_hidden).map(|geometry| RayInstance {
+            geometry,
+            transform: bytemuck::cast(world.instances.records()[first].transform),
+            custom_data: first as u32,
+            mask: u8::MAX,
+            intersection_index: (look.is_see_through && self.has_hit_groups).into(),
+            flags: wgpu::AccelerationStructureInstanceFlags::empty(),
         });
-        self.compacting.len() < waiting
-    }
-
-    fn place(&mut self, group: usize, records: &[InstanceRecord]) {
-        let members = self.groups[group].clone();
-        let first = &records[members.start];
-        self.top[group] = is_traced(first).then(|| {
-            let mut entry = wgpu::TlasInstance::from_blas_transformed(
-                &self.bottoms[&shape(&records[members.clone()])],
-                bytemuck::cast(first.transform),
-            );
-            entry.custom_data = members.start as u32;
-            entry.intersection_index = (first.flags & SEE_THROUGH != 0).into();
-            entry
-        });
+        self.top.set_instance(first, entry);
     }
 }
 
-fn is_traced(record: &InstanceRecord) -> bool {
-    record.flags & UNTRACED == 0
+fn look(world: &World, index: usize) -> Look {
+    let (record, geometry) = (&world.instances.records()[index], world.instances.geometry(index));
+    let triangles = match (&geometry.posed, geometry.mesh) {
+        _ if record.flags & (flag::LINES | flag::POINTS) != 0 || record.mesh.triangle_count == 0 => Triangles::None,
+        (Some(posed), _) => Triangles::Deforming(posed.id),
+        (None, mesh) => mesh.map_or(Triangles::None, Triangles::Rigid),
+    };
+    Look { triangles, is_hidden: record.flags & flag::HIDDEN != 0, is_see_through: record.flags & SEE_THROUGH != 0 }
 }
 
-fn belong_together(a: &InstanceRecord, b: &InstanceRecord) -> bool {
-    let is_rigid = |record: &InstanceRecord| record.mesh.positions == record.mesh.previous_positions;
-    let sees_through = |record: &InstanceRecord| record.flags & SEE_THROUGH != 0;
-    a.transform == b.transform
-        && sees_through(a) == sees_through(b)
-        && [a, b].into_iter().all(|record| is_traced(record) && is_rigid(record))
+fn belong_together(world: &World, first: usize, second: usize) -> bool {
+    let (records, [a, b]) = (world.instances.records(), [first, second].map(|index| look(world, index)));
+    records[first].transform == records[second].transform
+        && a.is_see_through == b.is_see_through
+        && matches!((a.triangles, b.triangles), (Triangles::Rigid(_), Triangles::Rigid(_)))
 }
 
-fn shape(records: &[InstanceRecord]) -> Shape {
-    records.iter().map(|record| record.mesh.positions).collect()
+fn holds_together(world: &World, run: &Range<usize>) -> bool {
+    (run.start + 1..run.end).all(|index| belong_together(world, run.start, index))
 }
 
-fn new_top(gpu: &Gpu, capacity: usize) -> wgpu::Tlas {
-    gpu.device.create_tlas(&wgpu::CreateTlasDescriptor {
-        label: Some("scene"),
-        max_instances: capacity as u32,
-        flags: Flags::PREFER_FAST_TRACE,
-        update_mode: UpdateMode::Build,
-    })
+fn triangles(scene: &Scene, world: &World, index: usize) -> RayMesh {
+    let addresses = world.instances.records()[index].mesh;
+    let (positions, first_word) = world.pool.locate(addresses.positions);
+    let (indices, first_index) = world.pool.locate(addresses.indices);
+    RayMesh {
+        positions: positions.clone(),
+        first_vertex: first_word / 3,
+        vertex_count: world.meshes[scene.instances[index].mesh].vertex_count,
+        indices: indices.clone(),
+        first_index,
+        index_count: 3 * addresses.triangle_count,
+        // Holes are found by the ray's own shader, so traversal never has to ask.
+        flags: wgpu::AccelerationStructureGeometryFlags::OPAQUE,
+    }
 }

@@ -1,7 +1,7 @@
 //! The frame.
 
 use kawara_scene::Camera;
-use kawara_stream::FrameHints;
+use kawara_stream::{FrameHints, Streamer};
 
 use super::{Frame, Renderer, Samples};
 use crate::anti_alias::{self, Memory, Timing};
@@ -75,22 +75,11 @@ impl Renderer {
         self.graph.timer.end(&mut encoder);
 
         self.graph.uniform("view", &view.uniform(&previous, &self.world.placement));
-        self.world.declare(&mut self.graph)?;
-        if plan.traces_rays() {
-            self.ray_scene.get_or_insert_with(|| RayScene::new(&gpu));
-        }
-        if let Some(ray_scene) = &mut self.ray_scene {
-            ray_scene.update(&mut self.graph, &mut encoder, &self.scene, &self.world, &plan)?;
-        }
+        self.update_scene(&mut encoder, &plan).inspect_err(|_| self.graph.end_frame())?;
         self.graph.resources.buffer("counters", COUNTER_BYTES);
         let frame = self.add_passes(&view, &plan, is_still);
 
-        let shared = Shared {
-            stream_layout: self.streamer.bind_group_layout(),
-            stream_group: self.streamer.bind_group(),
-            structure: self.ray_scene.as_ref().map(RayScene::structure),
-        };
-        self.graph.encode(&mut encoder, &shared)?;
+        self.graph.encode(&mut encoder, &shared(&self.streamer, self.ray_scene.as_ref()))?;
         self.graph.timer.begin(&mut encoder, "texture_feedback");
         self.streamer.end_frame(&mut encoder);
         self.graph.timer.end(&mut encoder);
@@ -98,9 +87,28 @@ impl Renderer {
         gpu.queue.submit([encoder.finish()]);
 
         self.world.end_frame();
+        self.shown_view = Some(view.clone());
         self.last_view = Some(view);
         gpu.check()?;
         Ok(self.frame.insert(frame))
+    }
+
+    /// Uploads what changed, deforms what has a new pose, and has the acceleration structures follow both.
+    fn update_scene(&mut self, encoder: &mut wgpu::CommandEncoder, plan: &Plan) -> Result<(), Error> {
+        let (graph, scene) = (&mut self.graph, &self.scene);
+        let declared = self.world.declare(graph).and_then(|()| self.deformer.deform(graph, scene, &self.world));
+        // Uploads that were added before a failure count as done, so they go all the same.
+        graph.submit_steps(&shared(&self.streamer, None))?;
+        declared?;
+        if plan.traces_rays() {
+            self.ray_scene.get_or_insert_with(|| RayScene::new(&graph.gpu));
+        }
+        // One that fails halfway is dropped.
+        if let Some(mut ray_scene) = self.ray_scene.take() {
+            ray_scene.update(graph, encoder, scene, &self.world, plan)?;
+            self.ray_scene = Some(ray_scene);
+        }
+        Ok(())
     }
 
     fn memory(&self, view: &View, plan: &Plan, is_still: bool) -> Memory {
@@ -155,5 +163,13 @@ impl Renderer {
         };
         view.validate(&self.graph.gpu)?;
         Ok((view.clone(), previous.cloned().unwrap_or(view)))
+    }
+}
+
+fn shared<'a>(streamer: &'a Streamer, ray_scene: Option<&'a RayScene>) -> Shared<'a> {
+    Shared {
+        stream_layout: streamer.bind_group_layout(),
+        stream_group: streamer.bind_group(),
+        structure: ray_scene.map(RayScene::structure),
     }
 }

@@ -2,6 +2,7 @@
 
 mod edit;
 mod frame;
+mod pick;
 mod present;
 mod still;
 
@@ -10,6 +11,7 @@ use kawara_scene::{Camera, Scene};
 use kawara_stream::Streamer;
 
 use crate::anti_alias::Resolution;
+use crate::deform::Deformer;
 use crate::denoise::Denoiser;
 use crate::graph::{Graph, Resource, STREAM_GROUP};
 use crate::plan::Plan;
@@ -19,6 +21,8 @@ use crate::statistics::{self, LightStatistics, RayStatistics, Statistics};
 use crate::view::View;
 use crate::world::{Materials, World};
 use crate::{Error, Picture, material, visibility};
+use edit::Ledger;
+pub use pick::Hit;
 
 /// How far some long work has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,11 +87,15 @@ pub struct Samples {
 /// Draws one scene on one device.
 pub struct Renderer {
     scene: Scene,
+    ledger: Ledger,
     settings: Settings,
     progress: Box<dyn Fn(Progress) + Send + Sync>,
     graph: Graph,
     world: World,
+    deformer: Deformer,
     streamer: Streamer,
+    /// Whether edits have changed which textures the materials need.
+    streamer_is_outdated: bool,
     ray_scene: Option<RayScene>,
     denoiser: Denoiser,
     resolution: Resolution,
@@ -96,6 +104,8 @@ pub struct Renderer {
     /// How many frames in a row before this one showed the same.
     still_frames: u32,
     frame: Option<Frame>,
+    /// What `frame` shows, which outlasts a cut.
+    shown_view: Option<View>,
     presenter: Option<present::Presenter>,
     counted: Option<[f64; 3]>,
 }
@@ -116,7 +126,9 @@ impl Renderer {
         settings.validate()?;
         scene.validate()?;
         if !gpu.device.features().contains(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
-            return Err(Error::Unsupported("reading and writing one floating-point texture in a shader".into()));
+            return Err(Error::Unsupported(
+                "`TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES`, or the device wasn't asked for it".into(),
+            ));
         }
         let world = World::new(gpu, &scene, Materials::new(&scene), &settings.environment)?;
         Plan::new(gpu, &settings, &world)?;
@@ -124,18 +136,22 @@ impl Renderer {
         let streamer = open_streamer(&mut graph, &world.materials, &settings.textures, &progress)?;
         gpu.check()?;
         Ok(Self {
+            ledger: Ledger::new(&scene),
             scene,
             settings,
             progress: Box::new(progress),
             graph,
             world,
+            deformer: Deformer::new(),
             streamer,
+            streamer_is_outdated: false,
             ray_scene: None,
             denoiser: Denoiser::default(),
             resolution: Resolution::default(),
             last_view: None,
             still_frames: 0,
             frame: None,
+            shown_view: None,
             presenter: None,
             counted: None,
         })
@@ -176,12 +192,13 @@ impl Renderer {
 
     /// Submits one real-time frame, or one more sample of the reference, and returns without waiting for it.
     pub fn render(&mut self, camera: &Camera, size: [u32; 2]) -> Result<&Frame, Error> {
-        self.submit_frame(camera, size, self.plan()?, false)
+        let plan = self.prepare()?;
+        self.submit_frame(camera, size, plan, false)
     }
 
     /// Whether every texture tile that the view needs has arrived.
     pub fn textures_are_settled(&self) -> bool {
-        self.streamer.is_settled()
+        self.streamer.is_settled() && !self.streamer_is_outdated
     }
 
     /// Waits for the last frame, and reads it as the screen would show it.
@@ -205,7 +222,8 @@ impl Renderer {
     pub fn count_work(&mut self, camera: &Camera, size: [u32; 2]) -> Result<(), Error> {
         let counters = self.graph.resources.buffer("counters", statistics::COUNTER_BYTES);
         self.graph.gpu.upload(&counters, 0, &[0; statistics::COUNTER_BYTES as usize]);
-        self.submit_frame(camera, size, Plan { counts: true, ..self.plan()? }, false)?;
+        let plan = self.prepare()?;
+        self.submit_frame(camera, size, Plan { counts: true, ..plan }, false)?;
         let shaded_size = self.last_view.as_ref().map_or(size, |view| view.size);
         self.counted = Some(statistics::counter_means(&self.read_buffer("counters")?, shaded_size));
         Ok(())
@@ -221,7 +239,7 @@ impl Renderer {
             motion_bytes_per_pixel: material::motion_bytes_per_pixel(),
             triangles: self.world.instances.triangle_count(),
             lights: LightStatistics {
-                count: self.scene.lights.len(),
+                count: self.ledger.lights.live_count(),
                 evaluated_per_pixel: counted(0),
                 contributing_per_pixel: counted(1),
             },
@@ -234,6 +252,15 @@ impl Renderer {
         }
     }
 
+    /// Finishes what edits have left for the next frame, and plans that.
+    fn prepare(&mut self) -> Result<Plan, Error> {
+        self.follow_texture_edits()?;
+        if self.last_view.is_none() {
+            self.world.survey(&self.scene);
+        }
+        self.plan()
+    }
+
     fn plan(&self) -> Result<Plan, Error> {
         Plan::new(&self.graph.gpu, &self.settings, &self.world)
     }
@@ -242,9 +269,13 @@ impl Renderer {
         self.frame.as_ref().ok_or_else(no_frame)
     }
 
-    fn read_buffer(&self, name: &str) -> Result<Vec<u8>, Error> {
+    fn frame_buffer(&self, name: &str) -> Result<&wgpu::Buffer, Error> {
         let Some(Resource::Buffer(buffer)) = self.graph.resources.get(name) else { return Err(no_frame()) };
-        Ok(self.graph.gpu.read_buffer(buffer)?)
+        Ok(buffer)
+    }
+
+    fn read_buffer(&self, name: &str) -> Result<Vec<u8>, Error> {
+        Ok(self.graph.gpu.read_buffer(self.frame_buffer(name)?)?)
     }
 }
 

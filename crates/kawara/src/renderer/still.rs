@@ -25,10 +25,10 @@ impl Renderer {
     /// Lets streaming settle, drops all history, and accumulates a fixed number of frames. So the same scene, camera
     /// and settings give the same picture on the same adapter.
     pub fn settle(&mut self, camera: &Camera, size: [u32; 2]) -> Result<(), Error> {
-        let plan = self.plan()?;
+        self.cut();
+        let plan = self.prepare()?;
         let frames = self.still_frame_count(&plan);
         if !self.world.materials.textures.is_empty() {
-            self.cut();
             for _ in 0..MOST_SETTLING_FRAMES {
                 self.still_frame(camera, size, plan.clone().without_rays())?;
                 if self.streamer.is_settled() {

@@ -65,7 +65,7 @@ fn is_occluded(center: vec3f, radius: f32) -> bool {
 @compute @workgroup_size(ITEM_GROUP)
 fn cull(@builtin(global_invocation_id) thread: vec3u) {
     let index = item_index(thread);
-    if index >= culling.cluster_count {
+    if index >= culling.cluster_count || cluster_instances[index] == NONE {
         return;
     }
     let was_visible = clusters_were_visible[index] != 0u;

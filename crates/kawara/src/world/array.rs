@@ -3,11 +3,14 @@
 use bytemuck::Pod;
 use kawara_gpu::Gpu;
 
+use super::marks::Marks;
 use crate::Error;
 use crate::graph::Graph;
 
 /// Changes closer than this many bytes go up together: a copy costs more to start than to lengthen.
 const MERGE_GAP: usize = 4096;
+/// Past this many copies, one upload and a shader that scatters it are quicker.
+const MOST_COPIES: usize = 8;
 
 pub struct GpuArray<T> {
     /// What shaders call it.
@@ -16,12 +19,12 @@ pub struct GpuArray<T> {
     buffer: Option<wgpu::Buffer>,
     /// Items below this have been uploaded, except those in `changed`.
     uploaded: usize,
-    changed: Vec<usize>,
+    changed: Marks,
 }
 
 impl<T: Pod> GpuArray<T> {
     pub fn new(name: &'static str) -> Self {
-        Self { name, items: Vec::new(), buffer: None, uploaded: 0, changed: Vec::new() }
+        Self { name, items: Vec::new(), buffer: None, uploaded: 0, changed: Marks::default() }
     }
 
     pub fn items(&self) -> &[T] {
@@ -39,13 +42,13 @@ impl<T: Pod> GpuArray<T> {
     pub fn replace(&mut self, items: impl IntoIterator<Item = T>) {
         self.items.clear();
         self.uploaded = 0;
-        self.changed.clear();
+        self.changed.take();
         self.extend(items);
     }
 
     pub fn get_mut(&mut self, index: usize) -> &mut T {
         if index < self.uploaded {
-            self.changed.push(index);
+            self.changed.mark(index);
         }
         &mut self.items[index]
     }
@@ -61,18 +64,36 @@ impl<T: Pod> GpuArray<T> {
                 allocate(&graph.gpu, self.name, bytes, old.is_some())?
             }
         };
-        self.changed.sort_unstable();
-        let runs = self.changed.chunk_by(|a, b| (b - a) * size_of::<T>() <= MERGE_GAP);
-        let runs = runs.map(|run| run[0]..self.uploaded.min(run[run.len() - 1] + 1));
-        for range in runs.chain(std::iter::once(self.uploaded..self.items.len())).filter(|range| !range.is_empty()) {
+        let mut changed = self.changed.take();
+        changed.retain(|&index| index < self.uploaded);
+        changed.sort_unstable();
+        let runs = changed.chunk_by(|a, b| (b - a) * size_of::<T>() <= MERGE_GAP);
+        let mut runs: Vec<_> = runs.map(|run| run[0]..run[run.len() - 1] + 1).collect();
+        if runs.len() > MOST_COPIES && changed.len() < self.uploaded / 2 {
+            self.scatter(graph, &changed, &buffer);
+            runs.clear();
+        }
+        runs.push(self.uploaded..self.items.len());
+        for range in runs.into_iter().filter(|range| !range.is_empty()) {
             let offset = (range.start * size_of::<T>()) as u64;
             graph.gpu.upload(&buffer, offset, bytemuck::cast_slice(&self.items[range]));
         }
-        self.changed.clear();
         self.uploaded = self.items.len();
         graph.resources.set(self.name, &buffer);
         self.buffer = Some(buffer);
         Ok(())
+    }
+
+    fn scatter(&self, graph: &mut Graph, changed: &[usize], buffer: &wgpu::Buffer) {
+        let mut bytes = Vec::with_capacity(changed.len() * (4 + size_of::<T>()));
+        for &index in changed {
+            bytes.extend((index as u32).to_ne_bytes());
+            bytes.extend_from_slice(bytemuck::bytes_of(&self.items[index]));
+        }
+        let patches = graph.gpu.buffer_with("patches", wgpu::BufferUsages::STORAGE, &bytes);
+        graph.pass("scene_uploads");
+        let step = graph.compute("world/scatter", "scatter").uniform("item_words", &(size_of::<T>() as u32 / 4));
+        step.bind("patches", &patches).bind("list_out", buffer).items(bytes.len() as u32 / 4);
     }
 }
 
@@ -91,7 +112,7 @@ fn allocate(gpu: &Gpu, name: &'static str, bytes: u64, has_grown: bool) -> Resul
     Ok(gpu.device.create_buffer(&wgpu::BufferDescriptor {
         label: Some(name),
         size: if has_grown { (2 * bytes).min(limit) } else { bytes },
-        usage: wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST,
+        usage: wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST,
         mapped_at_creation: false,
     }))
 }

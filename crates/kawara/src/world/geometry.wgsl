@@ -5,8 +5,7 @@
 
 #import view
 #import generated/geometry
-
-const CLUSTER_TRIANGLES = 64u;
+#import world/words
 
 const INSTANCE_HIDDEN = 1u;
 const INSTANCE_MIRRORED = 2u;
@@ -62,6 +61,7 @@ struct Primitive {
 }
 
 var<storage> instances: array<Instance>;
+// NONE for a number that a removed instance has left free.
 var<storage> cluster_instances: array<u32>;
 
 fn primitive_of(id: u32) -> Primitive {
@@ -73,24 +73,8 @@ fn has_flag(instance: Instance, flags: u32) -> bool {
     return (instance.flags & flags) != 0u;
 }
 
-fn load_pair(address: u32) -> vec2u {
-    return vec2(geometry_word(address), geometry_word(address + 1u));
-}
-
-fn load_triple(address: u32) -> vec3u {
-    return vec3(load_pair(address), geometry_word(address + 2u));
-}
-
-fn load_vector(address: u32) -> vec3f {
-    return bitcast<vec3f>(load_triple(address));
-}
-
-fn unpack_direction(word: u32) -> vec3f {
-    return octahedral_decode(unpack2x16snorm(word));
-}
-
 fn load_cluster(instance: Instance, cluster: u32) -> Cluster {
-    let address = instance.mesh.clusters + 8u * (cluster - instance.first_cluster);
+    let address = instance.mesh.clusters + CLUSTER_WORDS * (cluster - instance.first_cluster);
     let radius = bitcast<f32>(geometry_word(address + 3u));
     return Cluster(load_vector(address), radius, load_vector(address + 4u), bitcast<f32>(geometry_word(address + 7u)));
 }
@@ -99,16 +83,6 @@ fn load_cluster(instance: Instance, cluster: u32) -> Cluster {
 fn triangle_vertices(instance: Instance, triangle: u32) -> vec3u {
     let vertices = load_triple(instance.mesh.indices + 3u * triangle);
     return select(vertices, vertices.xzy, has_flag(instance, INSTANCE_MIRRORED));
-}
-
-// The three positions as columns, in the mesh's space.
-fn load_positions(address: u32, vertices: vec3u) -> mat3x3f {
-    let at = address + 3u * vertices;
-    return mat3x3(load_vector(at.x), load_vector(at.y), load_vector(at.z));
-}
-
-fn linear_part(transform: mat3x4f) -> mat3x3f {
-    return transpose(mat3x3(transform[0].xyz, transform[1].xyz, transform[2].xyz));
 }
 
 fn translation(transform: mat3x4f) -> vec3f {
@@ -130,7 +104,6 @@ fn place_corners(instance: Instance, corners: mat3x3f) -> mat3x3f {
 
 // The inverse transpose but for a positive factor.
 fn normal_matrix(instance: Instance) -> mat3x3f {
-    let m = linear_part(instance.transform) * (1.0 / instance.stretch);
-    let cofactors = mat3x3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
-    return cofactors * select(1.0, -1.0, has_flag(instance, INSTANCE_MIRRORED));
+    let turn = cofactors(linear_part(instance.transform) * (1.0 / instance.stretch));
+    return turn * select(1.0, -1.0, has_flag(instance, INSTANCE_MIRRORED));
 }

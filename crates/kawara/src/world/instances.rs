@@ -1,13 +1,18 @@
 //! Instances on the GPU, and the numbering of their clusters.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use glam::{DAffine3, DMat3, Vec4};
-use kawara_scene::{Scene, Topology};
+use kawara_scene::{Instance, Material, Mesh, Scene, Topology};
 
 use super::Placement;
 use super::array::GpuArray;
+use super::marks::Marks;
 use super::materials::Opacity;
-use super::mesh::{CLUSTER_TRIANGLES, MeshAddresses, StoredMesh};
+use super::mesh::{CLUSTER_TRIANGLES, GeometryId, MeshAddresses, PosedArrays, StoredMesh};
+use super::pool::{ABSENT, GeometryPool};
+use super::ranges::Ranges;
 use crate::Error;
 use crate::graph::Graph;
 
@@ -38,21 +43,43 @@ pub struct InstanceRecord {
     padding: [u32; 2],
 }
 
+/// What an instance draws. A removed one has the default, which is nothing.
+#[derive(Default)]
+pub struct InstanceGeometry {
+    pub mesh: Option<GeometryId>,
+    pub posed: Option<PosedArrays>,
+    /// Whether `posed` holds the last frame's pose, which is false until it has been written once.
+    has_history: bool,
+    clusters: Range<u32>,
+}
+
 pub struct Instances {
     records: GpuArray<InstanceRecord>,
+    geometries: Vec<InstanceGeometry>,
     cluster_instances: GpuArray<u32>,
-    /// Those changed since the last frame.
-    changed: Vec<usize>,
-    /// Every flag that any instance has had.
+    cluster_numbers: Ranges,
+    triangle_count: u64,
+    /// Those changed since the last frame, and those of them whose pose has.
+    changed: Marks,
+    posed: Marks,
+    /// Every flag that any instance has had since the last [survey](Self::survey_flags). Shaders are specialised on
+    /// it, so it doesn't follow each removal.
     pub flags_in_use: u32,
 }
 
 impl Instances {
-    pub fn new() -> Self {
+    /// Each list of clusters may fill `byte_limit`.
+    pub fn new(byte_limit: u64) -> Self {
+        // Ids have 32 bits, and the hardware rasteriser may list a cluster once for each side.
+        let most_clusters = (byte_limit / 8).min(u64::from(u32::MAX / CLUSTER_TRIANGLES));
         Self {
             records: GpuArray::new("instances"),
+            geometries: Vec::new(),
             cluster_instances: GpuArray::new("cluster_instances"),
-            changed: Vec::new(),
+            cluster_numbers: Ranges::new(most_clusters as u32),
+            triangle_count: 0,
+            changed: Marks::default(),
+            posed: Marks::default(),
             flags_in_use: 0,
         }
     }
@@ -61,72 +88,124 @@ impl Instances {
         self.records.items()
     }
 
+    pub fn geometry(&self, index: usize) -> &InstanceGeometry {
+        &self.geometries[index]
+    }
+
+    /// With the numbers that removed instances have left free.
     pub fn cluster_count(&self) -> u32 {
         self.cluster_instances.len()
     }
 
     pub fn triangle_count(&self) -> u64 {
-        self.records().iter().map(|record| u64::from(record.mesh.triangle_count)).sum()
+        self.triangle_count
     }
 
     /// The instances that differ from the last frame.
     pub fn changed(&self) -> &[usize] {
-        &self.changed
+        self.changed.list()
     }
 
-    /// Takes in those of the scene's instances that are new. Each list of clusters may fill `byte_limit`.
-    pub fn add_new(
+    /// The instances whose pose differs from the last frame.
+    pub fn posed(&self) -> &[usize] {
+        self.posed.list()
+    }
+
+    /// Finds room for what the instances draw: for all of them, or for none.
+    pub fn reserve(
+        &mut self,
+        instances: &[&Instance],
+        meshes: &[StoredMesh],
+        pool: &mut GeometryPool,
+    ) -> Result<Vec<InstanceGeometry>, Error> {
+        let deforms = |instance: &Instance| instance.pose.is_some() && meshes[instance.mesh].deforms();
+        let deformed = instances.iter().filter(|instance| deforms(instance));
+        let blocks = pool.allocate(deformed.flat_map(|instance| meshes[instance.mesh].posed_lengths()))?;
+        let mut posed = blocks.as_chunks().0.iter().copied().map(PosedArrays::new);
+        let mut reserved: Vec<InstanceGeometry> = Vec::with_capacity(instances.len());
+        for instance in instances {
+            let mesh = &meshes[instance.mesh];
+            let Some(clusters) = self.cluster_numbers.take(mesh.cluster_count()) else {
+                reserved.into_iter().for_each(|geometry| self.cluster_numbers.give_back(geometry.clusters));
+                pool.free(&blocks);
+                let limit = u64::from(self.cluster_numbers.limit()) * u64::from(CLUSTER_TRIANGLES);
+                return Err(Error::TooManyTriangles { limit });
+            };
+            let posed = if deforms(instance) { posed.next() } else { None };
+            reserved.push(InstanceGeometry { mesh: Some(mesh.id), posed, has_history: false, clusters });
+        }
+        Ok(reserved)
+    }
+
+    /// Gives an instance, or the next new one, what it draws, and frees what it drew. It starts without motion.
+    pub fn attach(
         &mut self,
         scene: &Scene,
-        meshes: &[StoredMesh],
+        index: usize,
+        (geometry, mesh): (InstanceGeometry, MeshAddresses),
+        pool: &mut GeometryPool,
         placement: &Placement,
-        byte_limit: u64,
-    ) -> Result<(), Error> {
-        let first = self.records().len();
-        let clusters =
-            |index: usize| meshes[scene.instances[index].mesh].addresses.triangle_count.div_ceil(CLUSTER_TRIANGLES);
-        let total = u64::from(self.cluster_count())
-            + (first..scene.instances.len()).map(|index| u64::from(clusters(index))).sum::<u64>();
-        // Ids have 32 bits, and the hardware rasteriser may list a cluster once for each side.
-        let limit = (byte_limit / 8).min(u64::from(u32::MAX / CLUSTER_TRIANGLES));
-        if total > limit {
-            return Err(Error::TooManyTriangles { limit: limit * u64::from(CLUSTER_TRIANGLES) });
+    ) {
+        if index == self.geometries.len() {
+            self.geometries.push(InstanceGeometry::default());
+            self.records.extend([InstanceRecord::zeroed()]);
         }
-        for index in first..scene.instances.len() {
-            let mesh = meshes[scene.instances[index].mesh].addresses;
-            self.records.extend([InstanceRecord { mesh, first_cluster: self.cluster_count(), ..Zeroable::zeroed() }]);
-            self.cluster_instances.extend(std::iter::repeat_n(index as u32, clusters(index) as usize));
-            self.update(scene, index, placement);
-            self.stop(index);
-        }
-        Ok(())
+        let missing = self.cluster_numbers.end().saturating_sub(self.cluster_count());
+        self.cluster_instances.extend(std::iter::repeat_n(ABSENT, missing as usize));
+        geometry.clusters.clone().for_each(|cluster| *self.cluster_instances.get_mut(cluster as usize) = index as u32);
+        let record = self.records.get_mut(index);
+        self.triangle_count += u64::from(mesh.triangle_count);
+        self.triangle_count -= u64::from(record.mesh.triangle_count);
+        record.mesh = geometry.posed.as_ref().map_or(mesh, |posed| posed.addresses(mesh));
+        record.first_cluster = geometry.clusters.start;
+
+        let old = std::mem::replace(&mut self.geometries[index], geometry);
+        old.clusters.clone().for_each(|cluster| *self.cluster_instances.get_mut(cluster as usize) = ABSENT);
+        self.cluster_numbers.give_back(old.clusters);
+        old.posed.into_iter().for_each(|posed| posed.free(pool));
+        self.update(scene, index, placement);
+        self.update_pose(index);
+        self.stop(index);
     }
 
     /// Takes in an instance's transform and material.
     pub fn update(&mut self, scene: &Scene, index: usize, placement: &Placement) {
         let instance = &scene.instances[index];
-        let (material, mesh) = (&scene.materials[instance.material], &scene.meshes[instance.mesh]);
+        let mesh = &scene.meshes[instance.mesh];
         let (stretch, conformal) = stretch(instance.transform.matrix3);
-        let is_thin = mesh.topology != Topology::Triangles;
-        let opacity = Opacity::of(material, mesh);
-        let flags = [
-            (flag::HIDDEN, stretch == 0.0 || mesh.indices.is_empty()),
-            (flag::MIRRORED, instance.transform.matrix3.determinant() < 0.0 && !is_thin),
-            (flag::DOUBLE_SIDED, material.double_sided || is_thin),
-            (flag::MASKED, opacity.is_masked),
-            (flag::TRANSPARENT, opacity.is_transparent),
-            (flag::EMITTER, material.emissive.max_element() > 0.0 && !material.unlit && !is_thin),
-            (flag::CONFORMAL, conformal),
-            (flag::LINES, mesh.topology == Topology::Lines),
-            (flag::POINTS, mesh.topology == Topology::Points),
-        ];
         let record = self.records.get_mut(index);
         record.transform = rows(instance.transform, placement);
         record.material = instance.material as u32;
-        record.flags = flags.into_iter().filter(|&(_, set)| set).map(|(flag, _)| flag).sum();
         record.stretch = stretch as f32;
+        record.flags = surface_flags(&scene.materials[instance.material], mesh)
+            | sum_of([
+                (flag::HIDDEN, stretch == 0.0 || record.mesh.triangle_count == 0),
+                (
+                    flag::MIRRORED,
+                    instance.transform.matrix3.determinant() < 0.0 && mesh.topology == Topology::Triangles,
+                ),
+                (flag::CONFORMAL, conformal),
+            ]);
         self.flags_in_use |= record.flags;
-        self.changed.push(index);
+        self.changed.mark(index);
+    }
+
+    /// Has an instance deformed again in the next frame.
+    pub fn update_pose(&mut self, index: usize) {
+        let geometry = &self.geometries[index];
+        let Some(posed) = &geometry.posed else { return };
+        if geometry.has_history {
+            self.records.get_mut(index).mesh.previous_positions = posed.previous_positions.address;
+        }
+        self.posed.mark(index);
+        self.changed.mark(index);
+    }
+
+    /// Forgets the flags that no instance has any more.
+    pub fn survey_flags(&mut self, scene: &Scene) {
+        let flags =
+            |instance: &Instance| surface_flags(&scene.materials[instance.material], &scene.meshes[instance.mesh]);
+        self.flags_in_use = scene.instances.iter().map(flags).fold(0, |all, flags| all | flags);
     }
 
     /// Restates every transform after the anchor moved by `shift`.
@@ -155,12 +234,35 @@ impl Instances {
         self.cluster_instances.declare(graph)
     }
 
-    /// Makes this frame's transforms the previous ones.
+    /// Makes this frame's transforms and poses the previous ones.
     pub fn end_frame(&mut self) {
-        for index in std::mem::take(&mut self.changed) {
+        for index in self.changed.take() {
             self.stop(index);
         }
+        for index in self.posed.take() {
+            let mesh = &mut self.records.get_mut(index).mesh;
+            mesh.previous_positions = mesh.positions;
+            self.geometries[index].has_history = true;
+        }
     }
+}
+
+/// The flags that don't depend on the transform.
+pub fn surface_flags(material: &Material, mesh: &Mesh) -> u32 {
+    let is_thin = mesh.topology != Topology::Triangles;
+    let opacity = Opacity::of(material, mesh);
+    sum_of([
+        (flag::DOUBLE_SIDED, material.double_sided || is_thin),
+        (flag::MASKED, opacity.is_masked),
+        (flag::TRANSPARENT, opacity.is_transparent),
+        (flag::EMITTER, material.emissive.max_element() > 0.0 && !material.unlit && !is_thin),
+        (flag::LINES, mesh.topology == Topology::Lines),
+        (flag::POINTS, mesh.topology == Topology::Points),
+    ])
+}
+
+fn sum_of<const COUNT: usize>(flags: [(u32, bool); COUNT]) -> u32 {
+    flags.into_iter().map(|(flag, is_set)| flag * u32::from(is_set)).sum()
 }
 
 fn rows(transform: DAffine3, placement: &Placement) -> [Vec4; 3] {

@@ -50,11 +50,21 @@ pub struct Lights {
     records: GpuArray<LightRecord>,
     /// A sphere round all that each light reaches, kept apart so that culling reads nothing else.
     spheres: GpuArray<Vec4>,
+    /// Where the directional lights are in the scene's list, in rising order.
+    directional_places: Vec<usize>,
+    /// Of all the records, over the three channels.
+    summed_intensity: f64,
 }
 
 impl Lights {
     pub fn new() -> Self {
-        Self { sun: None, records: GpuArray::new("lights"), spheres: GpuArray::new("light_spheres") }
+        Self {
+            sun: None,
+            records: GpuArray::new("lights"),
+            spheres: GpuArray::new("light_spheres"),
+            directional_places: Vec::new(),
+            summed_intensity: 0.0,
+        }
     }
 
     /// All lights but the sun.
@@ -72,19 +82,41 @@ impl Lights {
     }
 
     /// Gives the change in intensity as a share of the whole, from 0 to 1.
-    pub fn replace<'a>(&mut self, lights: impl Iterator<Item = &'a Light> + Clone, placement: &Placement) -> f32 {
+    pub fn replace(&mut self, lights: &[Light], environment_sun: Option<Light>, placement: &Placement) -> f32 {
         let is_directional = |light: &&Light| matches!(light.kind, LightKind::Directional { .. });
-        let mut directional: Vec<_> =
-            lights.clone().filter(is_directional).map(|light| record(light, placement)).collect();
+        let placed = lights.iter().enumerate().filter(|(_, light)| is_directional(light));
+        let mut directional: Vec<_>;
+        (self.directional_places, directional) = placed.map(|(place, light)| (place, record(light, placement))).unzip();
+        directional.extend(environment_sun.map(|sun| record(&sun, placement)));
         directional.sort_by(|a, b| luminance(a.intensity).total_cmp(&luminance(b.intensity)));
         let old_sun = std::mem::replace(&mut self.sun, directional.pop());
         let mut records = directional;
-        records.extend(lights.filter(|light| !is_directional(light)).map(|light| record(light, placement)));
+        records.extend(lights.iter().filter(|light| !is_directional(light)).map(|light| record(light, placement)));
         let change =
             intensity_change(old_sun.as_slice(), self.sun.as_slice()).max(intensity_change(self.records(), &records));
         self.spheres.replace(records.iter().map(sphere));
+        self.summed_intensity = records.iter().map(|light| f64::from(light.intensity.element_sum())).sum();
         self.records.replace(records);
         change
+    }
+
+    /// Takes in one point or spot light of the scene's `lights`, which may be a new last one, and gives the change as
+    /// [`replace`](Self::replace) does. `None` if the light is or was directional, since those are sorted.
+    pub fn set(&mut self, lights: &[Light], place: usize, placement: &Placement) -> Option<f32> {
+        let new = record(&lights[place], placement);
+        let directional_before =
+            self.directional_places.binary_search(&place).err().filter(|_| new.kind != DIRECTIONAL)?;
+        let index = self.directional_count() as usize + place - directional_before;
+        if index == self.records().len() {
+            self.records.extend([LightRecord::zeroed()]);
+            self.spheres.extend([Vec4::ZERO]);
+        }
+        *self.spheres.get_mut(index) = sphere(&new);
+        let old = std::mem::replace(self.records.get_mut(index), new);
+        let before = self.summed_intensity;
+        self.summed_intensity += f64::from(new.intensity.element_sum()) - f64::from(old.intensity.element_sum());
+        let whole = before.max(self.summed_intensity) as f32;
+        Some((new.intensity - old.intensity).abs().element_sum() / whole.max(f32::MIN_POSITIVE))
     }
 
     pub fn declare(&mut self, graph: &mut Graph) -> Result<(), Error> {

@@ -66,6 +66,8 @@ struct TextureRecord {
 pub struct Materials {
     records: GpuArray<MaterialRecord>,
     bindings: GpuArray<TextureRecord>,
+    /// How many of `bindings` each material has room for.
+    binding_rooms: Vec<usize>,
     /// What the streamer is to hold, by its ids. A scene's texture is here once for each way that it is used.
     pub textures: Vec<TextureDescription>,
     /// By the scene's texture and its use.
@@ -81,6 +83,7 @@ impl Materials {
         let mut materials = Self {
             records: GpuArray::new("materials"),
             bindings: GpuArray::new("material_textures"),
+            binding_rooms: Vec::new(),
             textures: Vec::new(),
             texture_ids: HashMap::new(),
             has_layers: false,
@@ -94,10 +97,11 @@ impl Materials {
         let material = &scene.materials[index];
         if index == self.records.items().len() {
             self.records.extend([MaterialRecord::zeroed()]);
+            self.binding_rooms.push(0);
         }
-        let old = self.records.items()[index];
-        let mut first_texture = old.first_texture;
-        if material.textures.len() > old.texture_count as usize {
+        let mut first_texture = self.records.items()[index].first_texture;
+        if material.textures.len() > self.binding_rooms[index] {
+            self.binding_rooms[index] = material.textures.len();
             first_texture = self.bindings.len();
             self.bindings.extend(material.textures.iter().map(|_| TextureRecord::zeroed()));
         }
@@ -112,6 +116,11 @@ impl Materials {
         }
         *self.records.get_mut(index) = record(material, first_texture);
         self.has_layers |= is_layered(material);
+    }
+
+    /// Whether one of the scene's textures is among `textures`.
+    pub fn streams(&self, texture: usize) -> bool {
+        self.texture_ids.keys().any(|&(used, _)| used == texture)
     }
 
     fn texture_id(&mut self, scene: &Scene, texture: usize, usage: Usage) -> u32 {

@@ -1,18 +1,20 @@
 //! A mesh in the form that shaders read: triangles in clusters, and packed attributes.
 
 use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use half::f16;
-use kawara_scene::{Mesh, Topology};
+use kawara_scene::{JointInfluences, Mesh, Topology};
 use rayon::prelude::*;
 
-use super::pool::GeometryPool;
+use super::pool::{ABSENT, Block, GeometryPool};
 use super::spatial;
 use crate::Error;
 
-/// `CLUSTER_TRIANGLES` in `world/geometry.wgsl`.
+/// `CLUSTER_TRIANGLES` in `world/words.wgsl`.
 pub const CLUSTER_TRIANGLES: u32 = 64;
 /// How far apart opposite normals count as when clustering, in widths of a cluster. More makes narrower cones
 /// and larger spheres.
@@ -25,7 +27,7 @@ pub struct MeshAddresses {
     pub indices: u32,
     pub clusters: u32,
     pub positions: u32,
-    /// The same as `positions` unless the mesh deforms.
+    /// The same as `positions` unless the pose has changed since the last frame.
     pub previous_positions: u32,
     pub normals: u32,
     pub tangents: u32,
@@ -45,23 +47,105 @@ struct Cluster {
     cone_sine: f32,
 }
 
+/// Tells one set of triangles from every other that there has been, which an address that is used again doesn't.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GeometryId(u64);
+
+impl GeometryId {
+    fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 /// A mesh on the GPU.
 pub struct StoredMesh {
+    pub id: GeometryId,
     pub addresses: MeshAddresses,
+    pub vertex_count: u32,
+    /// How many joints a pose needs.
+    pub joint_count: usize,
+    /// The address of each set, and of each target's positions, normals and tangents.
+    pub influence_sets: Vec<u32>,
+    pub morph_targets: Vec<[u32; 3]>,
     /// Its box and its area, in its own space and at rest.
     pub center: Vec3,
     pub half_size: Vec3,
     pub area: f32,
+    pub blocks: Vec<Block>,
+}
+
+/// The arrays that a deformed instance has for itself.
+pub struct PosedArrays {
+    pub id: GeometryId,
+    pub positions: Block,
+    pub previous_positions: Block,
+    pub normals: Block,
+    pub tangents: Block,
+    pub clusters: Block,
+}
+
+impl StoredMesh {
+    pub fn cluster_count(&self) -> u32 {
+        self.addresses.triangle_count.div_ceil(CLUSTER_TRIANGLES)
+    }
+
+    /// Whether a pose makes any difference to it.
+    pub fn deforms(&self) -> bool {
+        self.cluster_count() > 0 && !(self.influence_sets.is_empty() && self.morph_targets.is_empty())
+    }
+
+    /// The words in each of the [`PosedArrays`] of an instance, in their order.
+    pub fn posed_lengths(&self) -> [usize; 5] {
+        let vertices = self.vertex_count as usize;
+        let [normals, tangents] =
+            [self.addresses.normals, self.addresses.tangents].map(|rest| if rest == ABSENT { 0 } else { vertices });
+        [3 * vertices, 3 * vertices, normals, tangents, self.cluster_count() as usize * size_of::<Cluster>() / 4]
+    }
+}
+
+impl PosedArrays {
+    pub fn new([positions, previous_positions, normals, tangents, clusters]: [Block; 5]) -> Self {
+        Self { id: GeometryId::new(), positions, previous_positions, normals, tangents, clusters }
+    }
+
+    pub fn free(self, pool: &mut GeometryPool) {
+        pool.free(&[self.positions, self.previous_positions, self.normals, self.tangents, self.clusters]);
+    }
+
+    /// The mesh's addresses with these arrays in place of its own.
+    pub fn addresses(&self, rest: MeshAddresses) -> MeshAddresses {
+        MeshAddresses {
+            clusters: self.clusters.address,
+            positions: self.positions.address,
+            previous_positions: self.positions.address,
+            normals: self.normals.address,
+            tangents: self.tangents.address,
+            ..rest
+        }
+    }
 }
 
 /// Clusters and packs the meshes on all cores, and uploads them.
-pub fn store(pool: &mut GeometryPool, meshes: &[std::sync::Arc<Mesh>]) -> Result<Vec<StoredMesh>, Error> {
-    let packed: Vec<_> = meshes.par_iter().map(|mesh| pack(mesh)).collect();
+pub fn store(pool: &mut GeometryPool, meshes: &[Arc<Mesh>]) -> Result<Vec<StoredMesh>, Error> {
+    let packed: Vec<Vec<_>> =
+        meshes.par_iter().map(|mesh| pack(mesh).into_iter().chain(pack_deformers(mesh)).collect()).collect();
     let arrays: Vec<&[u32]> = packed.iter().flatten().map(|array| &**array).collect();
-    let addresses = pool.store(&arrays)?;
-    let stored = meshes.par_iter().zip(&packed).zip(addresses.as_chunks().0).map(|((mesh, arrays), addresses)| {
-        let &[indices, clusters, positions, normals, tangents, first_uvs, second_uvs, colors] = addresses;
-        let addresses = MeshAddresses {
+    let mut blocks = pool.store(&arrays)?.into_iter();
+    let blocks: Vec<_> = packed.iter().map(|arrays| blocks.by_ref().take(arrays.len()).collect()).collect();
+    let stored = meshes.par_iter().zip(&packed).zip(blocks);
+    Ok(stored.map(|((mesh, arrays), blocks)| describe(mesh, arrays[0].as_chunks().0, blocks)).collect())
+}
+
+/// `blocks` hold what [`pack`] gives, and then what [`pack_deformers`] does.
+fn describe(mesh: &Mesh, triangles: &[[u32; 3]], blocks: Vec<Block>) -> StoredMesh {
+    let mut addresses = blocks.iter().map(|block| block.address);
+    let mut next = || addresses.next().unwrap_or(ABSENT);
+    let [indices, clusters, positions, normals, tangents, first_uvs, second_uvs, colors] = [(); 8].map(|()| next());
+    let (low, high) = extent(mesh.positions.iter().copied());
+    StoredMesh {
+        id: GeometryId::new(),
+        addresses: MeshAddresses {
             indices,
             clusters,
             positions,
@@ -70,13 +154,26 @@ pub fn store(pool: &mut GeometryPool, meshes: &[std::sync::Arc<Mesh>]) -> Result
             tangents,
             uvs: [first_uvs, second_uvs],
             colors,
-            triangle_count: arrays[0].len() as u32 / 3,
-        };
-        let (low, high) = extent(mesh.positions.iter().copied());
-        let area = area(&mesh.positions, arrays[0].as_chunks().0);
-        StoredMesh { addresses, center: low.midpoint(high), half_size: (high - low) / 2.0, area }
-    });
-    Ok(stored.collect())
+            triangle_count: triangles.len() as u32,
+        },
+        vertex_count: mesh.positions.len() as u32,
+        joint_count: mesh.joint_count(),
+        influence_sets: mesh.influences.iter().map(|_| next()).collect(),
+        morph_targets: mesh.morph_targets.iter().map(|_| [(); 3].map(|()| next())).collect(),
+        center: low.midpoint(high),
+        half_size: (high - low) / 2.0,
+        area: area(&mesh.positions, triangles),
+        blocks,
+    }
+}
+
+fn pack_deformers(mesh: &Mesh) -> impl Iterator<Item = Cow<'_, [u32]>> {
+    let words = |vertex: &JointInfluences| {
+        bytemuck::cast::<_, [u32; 2]>(vertex.joints).into_iter().chain(vertex.weights.map(f32::to_bits))
+    };
+    let influence_sets = mesh.influences.iter().map(move |set| set.iter().flat_map(words).collect());
+    let offsets = mesh.morph_targets.iter().flat_map(|target| [&target.positions, &target.normals, &target.tangents]);
+    influence_sets.chain(offsets.map(|offsets| bytemuck::cast_slice(offsets).into()))
 }
 
 fn pack(mesh: &Mesh) -> [Cow<'_, [u32]>; 8] {
@@ -147,7 +244,7 @@ fn bound(positions: &[Vec3], triangles: &[[u32; 3]]) -> Cluster {
     Cluster { center, radius, axis, cone_sine: (1.0 - cosine.clamp(0.0, 1.0).powi(2)).sqrt() }
 }
 
-/// Octahedral, in two signed 16-bit halves; the inverse of `unpack_direction` in `world/geometry.wgsl`.
+/// Octahedral, in two signed 16-bit halves; `pack_direction` in `world/words.wgsl`.
 fn pack_direction(direction: Vec3) -> u32 {
     let flat = direction.xy() / direction.abs().element_sum().max(f32::MIN_POSITIVE);
     let folded = if direction.z < 0.0 { (1.0 - Vec2::new(flat.y, flat.x).abs()) * flat.signum() } else { flat };

@@ -1,11 +1,14 @@
 //! The scene as it is on the GPU.
 
 mod array;
+mod edit;
 mod instances;
 mod lights;
+mod marks;
 mod materials;
 mod mesh;
 mod pool;
+mod ranges;
 pub mod spatial;
 
 use glam::{DVec3, Vec3};
@@ -18,11 +21,11 @@ use crate::graph::{Graph, Resource};
 use crate::settings::EnvironmentSettings;
 pub use array::{GpuArray, binding_limit};
 use instances::Instances;
-pub use instances::{InstanceRecord, flag};
+pub use instances::flag;
 use lights::Lights;
 pub use lights::UNLIMITED;
 pub use materials::Materials;
-use mesh::StoredMesh;
+pub use mesh::{CLUSTER_TRIANGLES, GeometryId, PosedArrays, StoredMesh};
 use pool::GeometryPool;
 
 /// The farthest that the camera gets from the anchor, in metres. Single precision resolves 0.06 mm out there.
@@ -32,7 +35,8 @@ const LARGEST_ANCHOR_STEP: f64 = 1024.0;
 pub struct Placement {
     /// What stored positions are relative to. It follows the camera in steps.
     anchor: DVec3,
-    /// Of the sphere round the scene as it was loaded, in metres. Default distances scale with it.
+    /// Of the sphere round the scene, in metres. Default distances scale with it, so it holds still while the scene
+    /// plays; see [`World::survey`].
     pub radius: f64,
 }
 
@@ -73,28 +77,28 @@ pub struct World {
     pub lights: Lights,
     pub environment: EnvironmentLight,
     pub changes: Changes,
+    /// Whether the host has changed anything that the radius depends on since it was measured.
+    pub is_resized: bool,
     environment_settings: EnvironmentSettings,
     clamp_sampler: wgpu::Sampler,
 }
 
 impl World {
     pub fn new(gpu: &Gpu, scene: &Scene, materials: Materials, settings: &EnvironmentSettings) -> Result<Self, Error> {
-        let radius = scene.bounds().map(|bounds| bounds.radius()).filter(|&radius| radius > 0.0).unwrap_or(1.0);
-        let placement = Placement { anchor: DVec3::ZERO, radius };
+        let placement = Placement { anchor: DVec3::ZERO, radius: radius(scene) };
         let mut pool = GeometryPool::new(gpu);
         let meshes = mesh::store(&mut pool, &scene.meshes)?;
-        let mut instances = Instances::new();
-        instances.add_new(scene, &meshes, &placement, binding_limit(gpu))?;
         let linear = wgpu::FilterMode::Linear;
         let mut world = Self {
             placement,
             pool,
             meshes,
-            instances,
+            instances: Instances::new(binding_limit(gpu)),
             materials,
             lights: Lights::new(),
             environment: EnvironmentLight::new(gpu, scene.environment.as_ref()),
             changes: Changes::default(),
+            is_resized: false,
             environment_settings: *settings,
             clamp_sampler: gpu.device.create_sampler(&wgpu::SamplerDescriptor {
                 mag_filter: linear,
@@ -102,24 +106,17 @@ impl World {
                 ..Default::default()
             }),
         };
+        world.attach(scene, &Vec::from_iter(0..scene.instances.len()))?;
         world.update_lights(scene);
         Ok(world)
     }
 
-    /// Takes in an instance's transform and material.
-    pub fn update_instance(&mut self, scene: &Scene, index: usize) {
-        let old_flags = self.instances.records()[index].flags;
-        self.instances.update(scene, index, &self.placement);
-        self.changes.surfaces = true;
-        self.changes.emitters |= (old_flags | self.instances.records()[index].flags) & flag::EMITTER != 0;
-    }
-
-    /// Takes in all of the scene's lights.
-    pub fn update_lights(&mut self, scene: &Scene) {
-        let sun = self.environment.sun(&self.environment_settings);
-        let change = self.lights.replace(scene.lights.iter().chain(&sun), &self.placement);
-        self.changes.lights = true;
-        self.changes.light_intensity = self.changes.light_intensity.max(change);
+    /// Forgets what the scene once had, so that a fresh start gives the picture that a new renderer would.
+    pub fn survey(&mut self, scene: &Scene) {
+        self.instances.survey_flags(scene);
+        if std::mem::take(&mut self.is_resized) {
+            self.placement.radius = radius(scene);
+        }
     }
 
     pub fn set_environment_settings(&mut self, scene: &Scene, settings: &EnvironmentSettings) {
@@ -175,4 +172,8 @@ impl World {
         self.instances.end_frame();
         self.changes = Changes::default();
     }
+}
+
+fn radius(scene: &Scene) -> f64 {
+    scene.bounds().map(|bounds| bounds.radius()).filter(|&radius| radius > 0.0).unwrap_or(1.0)
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use kawara_gpu::Gpu;
 
 use super::array::binding_limit;
+use super::ranges::Ranges;
 use crate::Error;
 use crate::graph::Graph;
 
@@ -31,92 +32,154 @@ const PAGE_NAMES: [&str; 16] = [
 const LARGEST_PAGE: u64 = 1 << 30;
 /// The address of an array that a mesh doesn't have.
 pub const ABSENT: u32 = u32::MAX;
+/// Room is counted in these many words, since acceleration structures count vertices from the start of the page.
+const UNIT: u32 = 3;
+/// Neighbouring arrays go up together until they have this many words: a write costs more to start than to lengthen.
+const WORDS_PER_WRITE: usize = 1 << 16;
+
+/// The room of one array. It lies within one page.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub address: u32,
+    units: u32,
+}
+
+struct Page {
+    buffer: wgpu::Buffer,
+    room: Ranges,
+}
 
 pub struct GeometryPool {
     gpu: Gpu,
     /// The bits of an address that count words within a page.
     page_bits: u32,
-    pages: Vec<wgpu::Buffer>,
-    /// The first free address.
-    end: u64,
+    pages: Vec<Page>,
+    /// How often a page has moved to a larger buffer.
+    pub moves: u64,
 }
 
 impl GeometryPool {
     pub fn new(gpu: &Gpu) -> Self {
         let page_bits = (binding_limit(gpu).min(LARGEST_PAGE) / 4).ilog2();
-        Self { gpu: gpu.clone(), page_bits, pages: Vec::new(), end: 0 }
+        let mut pool = Self { gpu: gpu.clone(), page_bits, pages: Vec::new(), moves: 0 };
+        pool.add_page();
+        pool
     }
 
-    /// Uploads the arrays, and gives the address of each. None straddles two pages.
-    pub fn store(&mut self, arrays: &[&[u32]]) -> Result<Vec<u32>, Error> {
-        let page_words = 1 << self.page_bits;
-        let mut end = self.end;
-        let place = |array: &&[u32]| {
-            // Acceleration structures count vertices of three words from the start of the page.
-            let (page, word, length) = (end / page_words, (end % page_words).next_multiple_of(3), array.len() as u64);
-            let start = if word + length > page_words { (page + 1) * page_words } else { page * page_words + word };
-            end = start + length;
-            if array.is_empty() { ABSENT } else { start as u32 }
-        };
-        let addresses: Vec<u32> = arrays.iter().map(place).collect();
-        let limit = 4 * page_words * PAGE_NAMES.len() as u64;
-        if 4 * end >= limit {
-            return Err(Error::TooLarge { what: "the scene's geometry".into(), bytes: 4 * end, limit });
-        }
-        self.end = end;
-        self.grow();
-        for (array, &address) in arrays.iter().zip(&addresses).filter(|(array, _)| !array.is_empty()) {
+    /// Finds room for arrays of these many words: for all of them, or for none.
+    pub fn allocate(&mut self, lengths: impl IntoIterator<Item = usize>) -> Result<Vec<Block>, Error> {
+        let mut blocks = Vec::new();
+        let placed = lengths.into_iter().try_for_each(|words| self.place(words).map(|block| blocks.push(block)));
+        placed.and_then(|()| self.grow()).inspect_err(|_| self.free(&blocks))?;
+        Ok(blocks)
+    }
+
+    /// [Allocates](Self::allocate) and uploads the arrays.
+    pub fn store(&mut self, arrays: &[&[u32]]) -> Result<Vec<Block>, Error> {
+        let blocks = self.allocate(arrays.iter().map(|array| array.len()))?;
+        let write = |address: u32, words: &[u32]| {
             let (buffer, word) = self.locate(address);
-            self.gpu.upload(buffer, 4 * u64::from(word), bytemuck::cast_slice(array));
+            self.gpu.upload(buffer, 4 * u64::from(word), bytemuck::cast_slice(words));
+        };
+        let (mut start, mut gathered) = (0, Vec::new());
+        for (array, block) in arrays.iter().zip(&blocks).filter(|(array, _)| !array.is_empty()) {
+            if array.len() >= WORDS_PER_WRITE {
+                write(block.address, array);
+                continue;
+            }
+            // A page is no multiple of the unit, so a run never continues into the next.
+            if block.address != start + gathered.len() as u32 || gathered.len() >= WORDS_PER_WRITE {
+                write(std::mem::replace(&mut start, block.address), &gathered);
+                gathered.clear();
+            }
+            gathered.extend_from_slice(array);
+            gathered.resize(gathered.len().next_multiple_of(UNIT as usize), 0);
         }
-        Ok(addresses)
+        write(start, &gathered);
+        Ok(blocks)
+    }
+
+    pub fn free(&mut self, blocks: &[Block]) {
+        for block in blocks.iter().filter(|block| block.address != ABSENT) {
+            let first = self.locate(block.address).1 / UNIT;
+            self.pages[(block.address >> self.page_bits) as usize].room.give_back(first..first + block.units);
+        }
     }
 
     /// The buffer that holds an address, and the word within it.
     pub fn locate(&self, address: u32) -> (&wgpu::Buffer, u32) {
-        (&self.pages[(address >> self.page_bits) as usize], address & ((1 << self.page_bits) - 1))
+        (&self.pages[(address >> self.page_bits) as usize].buffer, address & ((1 << self.page_bits) - 1))
     }
 
-    /// Makes the pages cover every address in use.
-    fn grow(&mut self) {
-        use wgpu::BufferUsages as Usage;
-        let page_bytes = 4 << self.page_bits;
-        let total = (4 * self.end).max(4);
-        let mut usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
-        usage.set(Usage::BLAS_INPUT, crate::rays::is_supported(&self.gpu));
-        for (page, name) in PAGE_NAMES.into_iter().enumerate().take(total.div_ceil(page_bytes) as usize) {
-            let needed = (total - page as u64 * page_bytes).min(page_bytes);
-            let old_size = self.pages.get(page).map_or(0, wgpu::Buffer::size);
-            if old_size >= needed {
-                continue;
+    fn place(&mut self, words: usize) -> Result<Block, Error> {
+        if words == 0 {
+            return Ok(Block { address: ABSENT, units: 0 });
+        }
+        let (bytes, page_bytes) = (4 * words as u64, 4 * u64::from(UNIT * self.pages[0].room.limit()));
+        if bytes > page_bytes {
+            return Err(Error::TooLarge { what: "one array of a mesh".into(), bytes, limit: page_bytes });
+        }
+        let units = (words as u32).div_ceil(UNIT);
+        for page in 0..PAGE_NAMES.len() {
+            if page == self.pages.len() {
+                self.add_page();
             }
-            let size = needed.max(2 * old_size).min(page_bytes);
-            let descriptor = wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation: false };
-            let buffer = self.gpu.device.create_buffer(&descriptor);
-            if let Some(old) = self.pages.get_mut(page) {
+            if let Some(range) = self.pages[page].room.take(units) {
+                return Ok(Block { address: ((page as u32) << self.page_bits) + UNIT * range.start, units });
+            }
+        }
+        let limit = page_bytes * PAGE_NAMES.len() as u64;
+        Err(Error::TooLarge { what: "the scene's geometry".into(), bytes: limit + bytes, limit })
+    }
+
+    fn add_page(&mut self) {
+        let buffer = new_buffer(&self.gpu, PAGE_NAMES[self.pages.len()], 4);
+        self.pages.push(Page { buffer, room: Ranges::new((1 << self.page_bits) / UNIT) });
+    }
+
+    /// Makes the pages' buffers cover every address in use.
+    fn grow(&mut self) -> Result<(), Error> {
+        for (page, name) in self.pages.iter_mut().zip(PAGE_NAMES) {
+            let (needed, old_size) = (4 * u64::from(UNIT * page.room.end()), page.buffer.size());
+            if needed > old_size {
+                let size = needed.max((old_size + old_size / 2).next_multiple_of(4)).min(4 << self.page_bits);
+                let buffer = self.gpu.allocate(|_| new_buffer(&self.gpu, name, size))?;
                 let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-                encoder.copy_buffer_to_buffer(old, 0, &buffer, 0, old_size);
+                encoder.copy_buffer_to_buffer(&page.buffer, 0, &buffer, 0, old_size);
                 self.gpu.queue.submit([encoder.finish()]);
-                *old = buffer;
-            } else {
-                self.pages.push(buffer);
+                page.buffer = buffer;
+                self.moves += 1;
             }
         }
+        Ok(())
     }
 
-    /// Declares the pages, and writes the function that reads them. With one page it has no branch.
+    /// Declares the pages, and writes the functions that reach them: `generated/geometry` for shaders that only read,
+    /// and `generated/writable_geometry` for those that write too. With one page they have no branch.
     pub fn declare(&self, graph: &mut Graph) {
-        let (mut variables, mut branches) = (String::new(), String::new());
-        for (page, (name, buffer)) in PAGE_NAMES.into_iter().zip(&self.pages).enumerate() {
-            graph.resources.set(name, buffer);
+        let (mut variables, mut reads, mut writes) = (String::new(), String::new(), String::new());
+        for (index, (name, page)) in PAGE_NAMES.into_iter().zip(&self.pages).enumerate() {
+            graph.resources.set(name, &page.buffer);
             _ = writeln!(variables, "var<storage> {name}: array<u32>;");
-            if page > 0 {
-                let (bits, first) = (self.page_bits, page << self.page_bits);
-                _ = writeln!(branches, "if address >> {bits}u == {page}u {{ return {name}[address - {first}u]; }}");
+            if index > 0 {
+                let (bits, first) = (self.page_bits, index << self.page_bits);
+                let (holds, word) = (format!("address >> {bits}u == {index}u"), format!("{name}[address - {first}u]"));
+                _ = writeln!(reads, "if {holds} {{ return {word}; }}");
+                _ = writeln!(writes, "if {holds} {{ {word} = word; return; }}");
             }
         }
-        let text =
-            format!("{variables}fn geometry_word(address: u32) -> u32 {{\n{branches}return geometry_0[address];\n}}");
-        graph.generate("generated/geometry", &text);
+        let read = format!("fn geometry_word(address: u32) -> u32 {{\n{reads}return geometry_0[address];\n}}\n");
+        let write =
+            format!("fn set_geometry_word(address: u32, word: u32) {{\n{writes}geometry_0[address] = word;\n}}");
+        let writable = variables.replace("<storage>", "<storage, read_write>");
+        graph.generate("generated/writable_geometry", &(writable + &read + &write));
+        graph.generate("generated/geometry", &(variables + &read));
     }
+}
+
+fn new_buffer(gpu: &Gpu, name: &str, size: u64) -> wgpu::Buffer {
+    use wgpu::BufferUsages as Usage;
+    let mut usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
+    usage.set(Usage::BLAS_INPUT, crate::rays::is_supported(gpu));
+    gpu.device.create_buffer(&wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation: false })
 }

@@ -137,7 +137,7 @@ fn a_moving_thing_leaves_no_ghost() {
     scene.instances.push(kawara::scene::Instance::new(mover, mover, DAffine3::IDENTITY));
     let mut renderer = Renderer::new(&gpu, scene, exact("aa=taa")).unwrap();
     for frame in 0..=24 {
-        renderer.set_transform(mover, DAffine3::from_translation(DVec3::X * 1.6 * PIXEL * f64::from(frame)));
+        renderer.set_transform(mover, DAffine3::from_translation(DVec3::X * 1.6 * PIXEL * f64::from(frame))).unwrap();
         renderer.render(&from_above(), SIZE).unwrap();
     }
     // Any mix of the bars and the floor lies on one line through colours, and the tile far from it.

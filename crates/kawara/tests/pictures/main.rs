@@ -2,9 +2,13 @@
 
 mod anti_aliasing;
 mod compare;
+mod deform;
 mod display;
+mod edits;
+mod hosts;
 mod lights;
 mod materials;
 mod stage;
+mod stress;
 mod transparency;
 mod visibility;

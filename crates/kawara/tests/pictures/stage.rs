@@ -21,6 +21,8 @@ macro_rules! gpu {
 }
 pub(crate) use gpu;
 
+pub const BACKENDS: [&str; 2] = ["rays.backend=inline", "rays.backend=pipeline"];
+
 /// Settings under which each pixel is the exact value at its centre, changed by `KEY=VALUE` words.
 pub fn exact(changes: &str) -> Settings {
     let mut settings =
