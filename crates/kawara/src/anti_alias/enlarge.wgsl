@@ -10,6 +10,6 @@ var enlarged_out: texture_storage_2d<rgba32float, write>;
 fn enlarge(@builtin(global_invocation_id) thread: vec3u) {
     if all(thread.xy < view.output_size) {
         let point = (vec2f(thread.xy) + 0.5) * vec2f(view.size) / vec2f(view.output_size);
-        textureStore(enlarged_out, thread.xy, sample_cubic(color, point - view.jitter, view.size, 0.5));
+        textureStore(enlarged_out, thread.xy, sample_cubic(color, point - view.jitter, view.size, 0.5, 1.0));
     }
 }

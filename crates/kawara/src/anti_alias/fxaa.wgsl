@@ -36,7 +36,7 @@ fn smooth_pixel(pixel: vec2i) -> vec4f {
     let own = textureLoad(color, pixel, 0);
     let center = luma(pixel);
     // West, east, north, south.
-    let sides = vec4(luma(pixel - vec2(1, 0)), luma(pixel + vec2(1, 0)), luma(pixel - vec2(0, 1)), luma(pixel + vec2(0, 1)));
+    let sides = vec4(luma(pixel - RIGHT), luma(pixel + RIGHT), luma(pixel - DOWN), luma(pixel + DOWN));
     let brightest = max(largest(sides.xyz), max(sides.w, center));
     let contrast = brightest + max(largest(-sides.xyz), max(-sides.w, -center));
     if contrast < max(THRESHOLD, RELATIVE_THRESHOLD * brightest) {
@@ -48,7 +48,7 @@ fn smooth_pixel(pixel: vec2i) -> vec4f {
     let bend_down = vec3(corners.xy + corners.zw, sides.z + sides.w) - 2.0 * vec3(sides.xy, center);
     let bend_right = vec3(corners.xz + corners.yw, sides.x + sides.y) - 2.0 * vec3(sides.zw, center);
     let is_level = dot(abs(bend_down) - abs(bend_right), vec3(1.0, 1.0, 2.0)) >= 0.0;
-    let along = select(vec2(0, 1), vec2(1, 0), is_level);
+    let along = select(DOWN, RIGHT, is_level);
     let steps = select(sides.xy, sides.zw, is_level) - center;
     let is_before = abs(steps.x) >= abs(steps.y);
     let across = along.yx * select(1, -1, is_before);

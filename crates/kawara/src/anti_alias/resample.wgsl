@@ -1,5 +1,8 @@
 // Reads radiance between pixels. Not every adapter can filter single precision, so this loads each texel.
 
+const RIGHT = vec2(1, 0);
+const DOWN = vec2(0, 1);
+
 fn load_clamped(image: texture_2d<f32>, pixel: vec2i, size: vec2u) -> vec4f {
     return textureLoad(image, clamp(pixel, vec2(0), vec2i(size) - 1), 0);
 }
@@ -11,8 +14,8 @@ fn cubic_weights(t: f32, sharpness: f32) -> vec4f {
     return vec4(outer.x, 1.0 - step - outer.y, step - outer.x, outer.y);
 }
 
-// The result stays within the four nearest texels, or a lamp would have a black ring.
-fn sample_cubic(image: texture_2d<f32>, point: vec2f, size: vec2u, sharpness: f32) -> vec4f {
+// The result stays within a factor `overshoot` of the four nearest texels, or a lamp would have a black ring.
+fn sample_cubic(image: texture_2d<f32>, point: vec2f, size: vec2u, sharpness: f32, overshoot: f32) -> vec4f {
     let corner = vec2i(floor(point - 0.5));
     let across = cubic_weights(fract(point.x - 0.5), sharpness);
     let down = cubic_weights(fract(point.y - 0.5), sharpness);
@@ -32,5 +35,5 @@ fn sample_cubic(image: texture_2d<f32>, point: vec2f, size: vec2u, sharpness: f3
             highest = max(highest, max(texels[1], texels[2]));
         }
     }
-    return min(max(sum, lowest), highest);
+    return min(max(sum, lowest / overshoot), highest * overshoot);
 }

@@ -19,9 +19,6 @@ const SHORTEST_STAIRS = 6;
 // The share of blending that is left at a true corner of a shape.
 const CORNER_ROUNDING = 0.25;
 
-const RIGHT = vec2(1, 0);
-const DOWN = vec2(0, 1);
-
 var color: texture_2d<f32>;
 var perceived: texture_2d<f32>;
 // Bit 0 is an edge on the pixel's left, and bit 1 one on its top.
@@ -158,17 +155,17 @@ fn blend(@builtin(global_invocation_id) thread: vec3u) {
     }
     let pixel = vec2i(thread.xy);
     let own = textureLoad(edge_areas, pixel, 0);
-    let next = vec2(load_clamped(edge_areas, pixel + DOWN, view.size).y, load_clamped(edge_areas, pixel + RIGHT, view.size).w);
-    let vertical = vec2(own.x, next.x);
-    let horizontal = vec2(own.z, next.y);
+    let vertical = vec2(own.x, load_clamped(edge_areas, pixel + DOWN, view.size).y);
+    let horizontal = vec2(own.z, load_clamped(edge_areas, pixel + RIGHT, view.size).w);
     // Both axes describe the same cut, so only the stronger counts.
     let is_vertical = max(vertical.x, vertical.y) >= max(horizontal.x, horizontal.y);
     let shares = min(select(horizontal, vertical, is_vertical), vec2(0.5));
     var smoothed = textureLoad(color, pixel, 0);
     if any(shares > vec2(0.0)) {
         let axis = select(RIGHT, DOWN, is_vertical);
-        let neighbors = mat2x4(load_clamped(color, pixel - axis, view.size), load_clamped(color, pixel + axis, view.size));
-        smoothed = smoothed * (1.0 - shares.x - shares.y) + neighbors * shares;
+        smoothed = smoothed * (1.0 - shares.x - shares.y)
+            + load_clamped(color, pixel - axis, view.size) * shares.x
+            + load_clamped(color, pixel + axis, view.size) * shares.y;
     }
     textureStore(smoothed_out, pixel, smoothed);
 }

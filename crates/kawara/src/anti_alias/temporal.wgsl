@@ -7,13 +7,18 @@
 #import anti_alias/resample
 #import view
 
-// The deviation of a sample's weight in motion, in output pixels. A pixel's own box has 0.29.
-const SAMPLE_DEVIATION = 0.33;
-// The weight of the interpolated frame, which stands in until a pixel has samples of its own.
-const STAND_IN_WEIGHT = 0.02;
+// The deviation of a sample's weight in motion, in output pixels, at full and at half scale. A pixel's box has 0.29.
+const SAMPLE_DEVIATION = vec2(0.33, 0.48);
+// The weight of the interpolated frame, which stands in until a pixel has samples of its own: in a still picture, and
+// in motion at half scale. There the pixels that a frame hits would else show as a grid among those that it misses.
 const STILL_STAND_IN_WEIGHT = 1e-4;
+const STAND_IN_WEIGHT = 1.0;
 // Above Catmull-Rom's 0.5, since history is resampled again in every frame.
 const HISTORY_SHARPNESS = 0.65;
+// The share of history's weight that is lost to the blur of resampling it midway between four pixels.
+const RESAMPLING_LOSS = 0.25;
+// Peaks that lie between pixels are worn down unless resampling may overshoot.
+const HISTORY_OVERSHOOT = 1.5;
 // History may lie this many deviations from the mean of the colours around it, at rest and at speed.
 const DEVIATIONS = vec2(2.5, 1.25);
 // The speed, in output pixels a frame, from which history gets no benefit of the doubt.
@@ -76,6 +81,7 @@ struct Neighborhood {
     // The weighted mean of the samples near the pixel's centre, and their weight.
     color: vec4f,
     weight: f32,
+    interpolated: vec4f,
     mean: vec4f,
     deviation: vec4f,
     lowest: vec4f,
@@ -87,7 +93,12 @@ struct Neighborhood {
 
 // One bright sample would otherwise flash through the whole history.
 fn dimming(ycocg: vec4f) -> f32 {
-    return 1.0 / (1.0 + ycocg.x);
+    return 1.0 / (1.0 + 0.25 * ycocg.x);
+}
+
+fn blend(a: vec4f, a_weight: f32, b: vec4f, b_weight: f32) -> vec4f {
+    let shares = vec2(a_weight * dimming(a), b_weight * dimming(b));
+    return mix(a, b, shares.y / max(shares.x + shares.y, TINY));
 }
 
 // `center` is in shaded pixels, with samples at halves.
@@ -97,19 +108,20 @@ fn gather(center: vec2f, enlargement: vec2f) -> Neighborhood {
     around.highest = vec4(-HUGE);
     around.nearest_depth = -1.0;
     around.farthest_depth = HUGE;
+    let deviation = mix(SAMPLE_DEVIATION.x, SAMPLE_DEVIATION.y, enlargement.y - 1.0);
     var dimmed_weight = 0.0;
     for (var index = 0; index < 9; index++) {
         let tap = vec2i(floor(center)) + vec2(index % 3, index / 3) - 1;
         let pixel = clamp(tap, vec2(0), vec2i(view.size) - 1);
         let sample = to_ycocg(textureLoad(color, pixel, 0));
         let offset = vec2f(tap) + 0.5 - center;
-        let deviations = offset * enlargement / SAMPLE_DEVIATION;
+        let deviations = offset * enlargement / deviation;
         let tent = saturate(1.0 - abs(offset));
-        let weight = exp(-0.5 * dot(deviations, deviations)) / (TAU * square(SAMPLE_DEVIATION))
-            + STAND_IN_WEIGHT * tent.x * tent.y;
+        let weight = exp(-0.5 * dot(deviations, deviations)) / (TAU * square(deviation));
         around.color += sample * (weight * dimming(sample));
         dimmed_weight += weight * dimming(sample);
         around.weight += weight;
+        around.interpolated += sample * (tent.x * tent.y);
         around.mean += sample / 9.0;
         around.deviation += sample * sample / 9.0;
         around.lowest = min(around.lowest, sample);
@@ -120,50 +132,63 @@ fn gather(center: vec2f, enlargement: vec2f) -> Neighborhood {
         around.nearest_depth = max(around.nearest_depth, depth);
         around.farthest_depth = min(around.farthest_depth, depth);
     }
-    around.color /= dimmed_weight;
+    around.color /= max(dimmed_weight, TINY);
     around.deviation = sqrt(max(around.deviation - around.mean * around.mean, vec4(0.0)));
     return around;
+}
+
+struct History {
+    color: vec4f,
+    weight: f32,
+    contrast: f32,
+}
+
+// What can be believed of the pixel's past, which lies `shift` away and was nearer by the factor `approach`.
+fn find_history(pixel: vec2u, shift: vec2f, approach: f32, around: Neighborhood) -> History {
+    let before = vec2f(pixel) + 0.5 + shift;
+    if memory.kept == 0.0 || any(before < vec2(0.0)) || any(before >= vec2f(view.output_size)) {
+        return History();
+    }
+    var history = textureLoad(previous_resolved, pixel, 0);
+    if any(shift != vec2(0.0)) {
+        history = sample_cubic(previous_resolved, before, view.output_size, HISTORY_SHARPNESS, HISTORY_OVERSHOOT);
+    }
+    history = to_ycocg(history);
+
+    let old = load_trail(vec2i(before));
+    let parting = saturate(distance(old.shift, shift) - 0.1);
+    let haste = max(saturate(length(shift) / FAST), parting);
+    let contrast = old.contrast * (1.0 - haste);
+    let missed = max(contrast - (around.highest.x - around.lowest.x), 0.0);
+    let slack = 0.5 * vec4(vec3(missed), missed / max(contrast, TINY));
+    let reach = around.deviation * mix(DEVIATIONS.x, DEVIATIONS.y, haste);
+    let lowest = max(around.lowest, around.mean - reach) - slack;
+    let highest = min(around.highest, around.mean + reach) + slack;
+    let clamped = min(max(history, lowest), highest);
+
+    var weight = min(old.weight * memory.kept, memory.kept / (1.0 - memory.kept));
+    let density = f32(view.size.y) / f32(view.output_size.y);
+    weight *= 1.0 - 2.0 * RESAMPLING_LOSS * density * dot(fract(shift), 1.0 - fract(shift));
+    // It shows something else if that was nearer and went another way.
+    weight *= select(1.0, 1.0 - parting, old.depth > DEPTH_STEP * around.nearest_depth * approach);
+    // And the farther it had to be clamped, the less it is worth.
+    weight /= 1.0 + min(distance(history.rgb, clamped.rgb) / max(distance(lowest.rgb, highest.rgb), TINY), 3.0);
+    return History(clamped, weight, CONTRAST_KEPT * contrast);
 }
 
 fn accumulate_moving(pixel: vec2u, center: vec2f, enlargement: vec2f) {
     let around = gather(center, enlargement);
     let motion = textureLoad(motion, around.nearest, 0);
+    let shift = clamp(motion.xy * enlargement, -vec2f(view.output_size), vec2f(view.output_size));
+    let history = find_history(pixel, shift, 1.0 / (1.0 + motion.z), around);
+
+    let stand_in = max(STAND_IN_WEIGHT * (enlargement.y - 1.0) - history.weight, 0.02);
+    let past = blend(around.interpolated, stand_in, history.color, history.weight);
+    let resolved = blend(past, stand_in + history.weight, around.color, around.weight);
+
     let is_silhouette = around.nearest_depth > DEPTH_STEP * around.farthest_depth;
-    let contrast = select(0.0, around.highest.x - around.lowest.x, is_silhouette);
-    var trail = Trail(around.weight, around.nearest_depth, clamp(motion.xy * enlargement, vec2(-6e4), vec2(6e4)), contrast);
-    let before = vec2f(pixel) + 0.5 + trail.shift;
-    if memory.kept == 0.0 || any(before < vec2(0.0)) || any(before >= vec2f(view.output_size)) {
-        store(pixel, from_ycocg(around.color), trail);
-        return;
-    }
-
-    // History shows something else if that was nearer and went another way.
-    let old = load_trail(vec2i(before));
-    let was_covered = old.depth * (1.0 + motion.z) > DEPTH_STEP * trail.depth;
-    let parting = saturate(distance(old.shift, trail.shift) - 0.1);
-    let trust = select(1.0, 1.0 - parting, was_covered);
-
-    var history = textureLoad(previous_resolved, pixel, 0);
-    if any(trail.shift != vec2(0.0)) {
-        history = sample_cubic(previous_resolved, before, view.output_size, HISTORY_SHARPNESS);
-    }
-    history = to_ycocg(history);
-    let haste = max(saturate(length(trail.shift) / FAST), parting);
-    let reach = around.deviation * mix(DEVIATIONS.x, DEVIATIONS.y, haste);
-    let missed = max(old.contrast * (1.0 - haste) - (around.highest.x - around.lowest.x), 0.0);
-    let slack = vec4(vec3(0.5 * missed), 0.5 * f32(missed > 0.1 * old.contrast));
-    let lowest = max(around.lowest, around.mean - reach) - slack;
-    let highest = min(around.highest, around.mean + reach) + slack;
-    let clamped = min(max(history, lowest), highest);
-
-    // The farther history was off, the less is left of it.
-    let error = distance(history.rgb, clamped.rgb) / max(distance(lowest.rgb, highest.rgb), TINY);
-    let old_weight = min(old.weight * memory.kept, memory.kept / (1.0 - memory.kept)) * trust / (1.0 + min(error, 3.0));
-    let new_share = around.weight * dimming(around.color);
-    let blend = new_share / (new_share + old_weight * dimming(clamped));
-    trail.weight += old_weight;
-    trail.contrast = max(contrast, CONTRAST_KEPT * old.contrast * (1.0 - haste));
-    store(pixel, from_ycocg(mix(clamped, around.color, blend)), trail);
+    let contrast = max(select(0.0, around.highest.x - around.lowest.x, is_silhouette), history.contrast);
+    store(pixel, from_ycocg(resolved), Trail(history.weight + around.weight, around.nearest_depth, shift, contrast));
 }
 
 fn accumulate_still(pixel: vec2u, center: vec2f, enlargement: vec2f) {
@@ -176,7 +201,7 @@ fn accumulate_still(pixel: vec2u, center: vec2f, enlargement: vec2f) {
     var sample = load_clamped(color, nearest, view.size);
     if !is_inside && old_weight < 0.1 {
         weight = STILL_STAND_IN_WEIGHT;
-        sample = sample_cubic(color, center, view.size, 0.5);
+        sample = sample_cubic(color, center, view.size, 0.5, 1.0);
     }
     // In this form the mean of equal samples is exact.
     let history = textureLoad(previous_resolved, pixel, 0);

@@ -50,19 +50,29 @@ fn vote(@builtin(global_invocation_id) thread: vec3u) {
     }
 }
 
-@compute @workgroup_size(1)
-fn adapt() {
+var<workgroup> votes: array<f32, BINS>;
+
+// All threads fetch, since one alone would wait for memory once for each bin.
+@compute @workgroup_size(BINS)
+fn adapt(@builtin(local_invocation_index) thread: u32) {
+    votes[thread] = f32(atomicLoad(&histogram[thread]));
+    workgroupBarrier();
+    if thread > 0u {
+        return;
+    }
     var total = 0.0;
     for (var bin = 0u; bin < BINS; bin++) {
-        total += f32(atomicLoad(&histogram[bin]));
+        total += votes[bin];
     }
     var below = 0.0;
     var mean_bin = 0.0;
     for (var bin = 0u; bin < BINS; bin++) {
-        let share = f32(atomicLoad(&histogram[bin])) / max(total, 1.0);
-        mean_bin += f32(bin) * max(min(below + share, METERED.y) - max(below, METERED.x), 0.0) / (METERED.y - METERED.x);
+        let share = votes[bin] / max(total, 1.0);
+        let metered = max(min(below + share, METERED.y) - max(below, METERED.x), 0.0);
+        mean_bin += f32(bin) * metered / (METERED.y - METERED.x);
         below += share;
     }
     let reading = select(0.0, log2(METERED_WHITE) - mix(DIMMEST, BRIGHTEST, mean_bin / f32(BINS - 1u)), total > 0.0);
-    exposure_out = exp2(select(mix(log2(exposure_out), reading, metering.adaptation), reading, metering.adaptation >= 1.0));
+    let adapted = mix(log2(exposure_out), reading, metering.adaptation);
+    exposure_out = exp2(select(adapted, reading, metering.adaptation >= 1.0));
 }

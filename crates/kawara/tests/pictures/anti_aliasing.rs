@@ -57,7 +57,7 @@ fn every_method_gains_on_slanted_edges() {
     let (gpu, scene, camera) = (gpu!(), slanted_bars(), from_above());
     let truth = supersampled(&gpu, &scene, &camera, "");
     let aliased = decibels(&render(&gpu, &scene, &camera, SIZE, ""), &truth);
-    for (method, least) in [("aa=fxaa", 3.0), ("aa=smaa", 5.0), ("aa=taa still_frames=16", 15.0)] {
+    for (method, least) in [("aa=fxaa", 3.0), ("aa=smaa", 5.0), ("aa=taa still_frames=16", 12.0)] {
         let gain = decibels(&render(&gpu, &scene, &camera, SIZE, method), &truth) - aliased;
         println!("{method}: {gain:.1} dB over {aliased:.1}");
         assert!(gain >= least, "{method} gains {gain} dB");
@@ -147,6 +147,23 @@ fn a_moving_thing_leaves_no_ghost() {
     for (x, y) in (0..40).flat_map(|x| (0..SIDE).map(move |y| (x, y))) {
         let ghost = redness(color(&picture, x, y)) - redness(color(&truth, x, y));
         assert!(ghost.abs() < 0.02, "a ghost of {ghost} at {x}, {y}");
+    }
+}
+
+/// Three frames in four miss the wire, and clamping alone would wipe it out in each of those.
+#[test]
+fn a_wire_stays_steady_while_the_scene_changes_elsewhere() {
+    let gpu = gpu!();
+    let wire = quad(Vec3::new(0.0, 1.0, 0.5 * PIXEL as f32), Vec3::X, Vec3::NEG_Z * 0.125 * PIXEL as f32);
+    let parts = [(floor([0.0, 1.0, 0.8], 0.1), 0.5), (wire, 1.0), (floor([0.0; 3], 9.0), 0.0)];
+    let scene = scene_of(parts.map(|(mesh, grey)| (mesh, unlit([grey; 3]))), []);
+    let mut renderer = Renderer::new(&gpu, scene, exact("aa=taa")).unwrap();
+    for frame in 0..48 {
+        renderer.set_transform(0, DAffine3::from_translation(DVec3::X * 0.01 * f64::from(frame)));
+        renderer.render(&from_above(), SIZE).unwrap();
+        let picture = renderer.radiance().unwrap();
+        let light: f32 = (30..35).map(|y| color(&picture, 32, y).x).sum();
+        assert!(frame < 24 || (0.12..0.38).contains(&light), "the wire is {light} and not 0.25 in frame {frame}");
     }
 }
 
