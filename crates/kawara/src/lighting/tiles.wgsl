@@ -2,7 +2,7 @@
 //
 // A bin is a square of tiles and has one bit for every light. A tile is 16x16 pixels and has a list of lights. Its
 // eight blocks of 8x4 pixels, one subgroup's worth each, have a bit in every entry of that list. Lights stay in the
-// scene's order throughout, so the sum over them is the same to the last bit as without culling.
+// scene's order throughout, so the sum over them is the same in every run.
 
 #import world/lights
 

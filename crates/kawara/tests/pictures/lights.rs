@@ -99,9 +99,14 @@ fn scattered_lights(count: usize, spread: f32) -> Vec<Light> {
 
 #[track_caller]
 fn assert_tiled_equals_brute_force(gpu: &Gpu, scene: &Scene, camera: &Camera) {
-    let [tiled, brute_force] =
-        ["tiled", "none"].map(|culling| render(gpu, scene, camera, [100, 60], &format!("lights.culling={culling}")));
-    assert_pixels_match(&tiled, &brute_force, 1e-5);
+    let [tiled, brute_force] = ["lights.culling=tiled", "lights.culling=none"].map(|culling| {
+        let mut renderer = Renderer::new(gpu, scene.clone(), exact(culling)).unwrap();
+        renderer.count_work(camera, [100, 60]).unwrap();
+        (renderer.radiance().unwrap(), renderer.statistics().lights.contributing_per_pixel)
+    });
+    // The two shaders round differently, which the steep edge of a narrow spot light magnifies.
+    assert_pixels_match(&tiled.0, &brute_force.0, 2e-4);
+    assert_eq!(tiled.1, brute_force.1);
 }
 
 #[test]

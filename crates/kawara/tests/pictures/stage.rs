@@ -129,9 +129,15 @@ pub fn sun(direction: [f32; 3], lux: f32) -> Light {
 
 /// Each mesh once with its material, untransformed.
 pub fn scene_of(parts: impl IntoIterator<Item = (Mesh, Material)>, lights: impl IntoIterator<Item = Light>) -> Scene {
-    let (meshes, materials): (Vec<_>, _) = parts.into_iter().map(|(mesh, material)| (Arc::new(mesh), material)).unzip();
-    let instances = (0..meshes.len()).map(|index| Instance::new(index, index, DAffine3::IDENTITY)).collect();
-    Scene { meshes, materials, instances, lights: lights.into_iter().collect(), ..Default::default() }
+    let mut scene = Scene { lights: lights.into_iter().collect(), ..Default::default() };
+    parts.into_iter().for_each(|(mesh, material)| add(&mut scene, mesh, material));
+    scene
+}
+
+pub fn add(scene: &mut Scene, mesh: Mesh, material: Material) {
+    scene.instances.push(Instance::new(scene.meshes.len(), scene.materials.len(), DAffine3::IDENTITY));
+    scene.meshes.push(Arc::new(mesh));
+    scene.materials.push(material);
 }
 
 #[derive(Debug)]

@@ -1,0 +1,161 @@
+//! The reference against Mitsuba 3 and formulas, and real time against the reference, on both back ends.
+
+use std::f32::consts::PI;
+use std::path::Path;
+
+use kawara::glam::{DVec3, Vec3};
+use kawara::scene::{Environment, Material, TextureBinding, TextureSlot};
+use kawara::{Picture, Renderer, Scene};
+
+use crate::compare::{assert_tiles_match, color, mean};
+use crate::materials::furnace;
+use crate::shadows::{chequer, is_hole, under_the_occluders};
+use crate::stage::*;
+
+const EFFECTS: &str = "effects.shadows=true effects.ao=true effects.reflections=true effects.gi=true";
+const ROOM_SIZE: [u32; 2] = [48, 48];
+
+/// A room of `fixtures/rooms.py`, and Mitsuba's picture of it.
+fn room(name: &str) -> (Scene, Picture<f32>) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
+    let texels = Environment::load(path.with_extension("exr")).unwrap().texels;
+    let pixels = texels.iter().map(|texel| texel.extend(1.0).to_array()).collect();
+    (Scene::load(path.with_extension("gltf")).unwrap(), Picture { size: ROOM_SIZE, pixels })
+}
+
+fn mirror() -> Material {
+    Material { roughness: 0.0, ..Default::default() }
+}
+
+#[test]
+fn the_reference_equals_mitsuba() {
+    let gpu = gpu!();
+    for (name, backend) in ["room_points", "room_panel"].into_iter().zip(BACKENDS) {
+        let (scene, mitsuba) = room(name);
+        let picture = render(&gpu, &scene, &scene.cameras[0], ROOM_SIZE, &format!("mode=reference aa=taa {backend}"));
+        assert_tiles_match(&picture, &mitsuba, 8, 0.025);
+    }
+}
+
+#[test]
+fn real_time_settles_near_the_reference() {
+    let gpu = gpu!();
+    for name in ["room_points", "room_panel"] {
+        let (scene, mitsuba) = room(name);
+        let picture = render(&gpu, &scene, &scene.cameras[0], ROOM_SIZE, &format!("{EFFECTS} aa=taa still_frames=64"));
+        assert_tiles_match(&picture, &mitsuba, 8, 0.1);
+    }
+}
+
+#[test]
+fn a_pipeline_and_inline_queries_give_the_same_picture_every_time() {
+    let (gpu, (mut scene, _)) = (gpu!(), room("room_points"));
+    add(&mut scene, sphere([0.4, 0.4, -0.3], 0.4, 8), Material { roughness: 0.3, ..mirror() });
+    let [inline, pipeline, again] = [0, 1, 0].map(|backend| render(&gpu, &scene, &scene.cameras[0], ROOM_SIZE, &format!("{EFFECTS} still_frames=6 {}", BACKENDS[backend])));
+    assert_tiles_match(&pipeline, &inline, 4, 0.02);
+    assert!(inline == again);
+}
+
+#[test]
+fn rays_find_no_more_light_in_a_furnace_than_is_there() {
+    let gpu = gpu!();
+    let even = Picture { size: [32, 32], pixels: vec![[2.0, 2.0, 2.0, 1.0]; 32 * 32] };
+    for changes in [&format!("{EFFECTS} still_frames=32"), "mode=reference reference.samples=128 reference.bounces=32"] {
+        assert_tiles_match(&render(&gpu, &furnace(), &from_above(), [32, 32], changes), &even, 4, 0.025);
+    }
+}
+
+#[test]
+fn one_bounce_is_direct_light_from_any_number_of_lights() {
+    let (gpu, mut random) = (gpu!(), random(9));
+    let lights = [(); 300].map(|()| point_light([random() * 6.0 - 3.0, 0.3 + random(), random() * 6.0 - 3.0].map(f64::from), random(), Some(1.5)));
+    let scene = scene_of([(floor([0.0; 3], 4.0), matte([0.8; 3]))], lights.into_iter().chain([sun([1.0, -1.0, 0.0], 2.0), sun([0.0, -1.0, 1.0], 1.0)]));
+    let [reference, summed] = ["mode=reference reference.bounces=1", ""].map(|changes| render(&gpu, &scene, &from_above(), [24, 24], changes));
+    assert_tiles_match(&reference, &summed, 4, 0.03);
+}
+
+#[test]
+fn a_ceiling_blocks_its_share_of_the_sky_once() {
+    let gpu = gpu!();
+    let parts = [(floor([0.0; 3], 1.0), matte([1.0; 3])), (floor([0.0, 1.0, 0.0], 1.0), matte([0.0; 3]))];
+    let scene = Scene { environment: Some(Environment::uniform(Vec3::ONE)), ..scene_of(parts, []) };
+    // The form factor from a point to a parallel rectangle with a corner straight above it, one metre up.
+    let corner = |a: f32, b: f32| [(a, b), (b, a)].map(|(a, b)| a / a.hypot(1.0) * (b / a.hypot(1.0)).atan()).iter().sum::<f32>() / (2.0 * PI);
+    let expected = floor_picture(&under_the_occluders(), [32, 32], |point| {
+        let quarters = [1.0 - point.x, 1.0 + point.x].map(|a| corner(a, 1.0 - point.z) + corner(a, 1.0 + point.z));
+        Vec3::splat(1.0 - quarters[0] - quarters[1])
+    });
+    for effects in ["effects.ao=true", "effects.gi=true", "effects.ao=true effects.gi=true"] {
+        let picture = render(&gpu, &scene, &under_the_occluders(), [32, 32], &format!("{effects} effects.ao_distance=9 still_frames=48"));
+        assert_tiles_match(&picture, &expected, 8, 0.05);
+    }
+    let short_range = render(&gpu, &scene, &under_the_occluders(), [32, 32], "effects.ao=true effects.ao_distance=0.9");
+    assert!(short_range.pixels.iter().all(|pixel| (pixel[0] - 1.0).abs() < 0.005));
+}
+
+#[test]
+fn a_single_sided_panel_lights_only_what_is_in_front() {
+    let gpu = gpu!();
+    let glowing = Material { emissive: Vec3::splat(50.0), ..matte([0.0; 3]) };
+    let scene = scene_of([(floor([0.0; 3], 1.0), matte([1.0; 3])), (quad(Vec3::Y * 0.8, Vec3::NEG_Z * 0.2, Vec3::Y * 0.2), glowing)], []);
+    let picture = render(&gpu, &scene, &under_the_occluders(), [32, 32], "effects.shadows=true");
+    assert!(color(&picture, 24, 16).x > 0.5 && color(&picture, 4, 16).x < 0.005);
+}
+
+#[test]
+fn a_mirror_shows_a_masked_chequer() {
+    let gpu = gpu!();
+    let mut scene = chequer(unlit([1.0, 0.0, 0.0]));
+    add(&mut scene, floor([0.0; 3], 4.0), mirror());
+    scene.environment = Some(Environment::uniform(Vec3::Z));
+    let expected = floor_picture(&under_the_occluders(), [16, 16], |point| if is_hole(point) { Vec3::Z } else { Vec3::X });
+    for backend in BACKENDS {
+        let picture = render(&gpu, &scene, &under_the_occluders(), [16, 16], &format!("effects.reflections=true {backend}"));
+        assert_tiles_match(&picture, &expected, 4, 0.25);
+    }
+}
+
+#[test]
+fn a_texture_seen_only_in_a_mirror_streams_in_at_the_footprint_of_the_ray() {
+    let gpu = gpu!();
+    let painted = Material { double_sided: true, textures: [(TextureSlot::BaseColor, TextureBinding::new(0))].into(), ..unlit([1.0; 3]) };
+    let stripes = texture(2048, |x, _| [if x / 16 % 2 == 0 { 255 } else { 0 }, 128, 0, 255]);
+    let scene = Scene { textures: vec![stripes], ..scene_of([(floor([0.0; 3], 4.0), mirror()), (floor([0.0, 0.01, 0.0], 1.0), painted)], []) };
+    let camera = kawara::Camera { position: DVec3::Y * 0.005, ..from_above() };
+    let mut renderer = Renderer::new(&gpu, scene, exact("effects.reflections=true still_frames=2")).unwrap();
+    renderer.settle(&camera, [512, 512]).unwrap();
+    // Each stripe is four pixels wide, which the pinned mips could not show.
+    let picture = renderer.radiance().unwrap();
+    assert!((1..512).step_by(8).all(|x| color(&picture, x, 200).x > 0.8 && color(&picture, x + 4, 200).x < 0.2));
+    let textures = renderer.statistics().textures;
+    assert!(textures.tiles_loaded > 0 && textures.resident_bytes < textures.virtual_bytes / 2, "{textures:?}");
+}
+
+#[test]
+fn a_still_view_does_not_crawl_and_a_light_switched_off_is_gone_at_once() {
+    let (gpu, (scene, _)) = (gpu!(), room("room_points"));
+    let camera = scene.cameras[0].clone();
+    let mut remaining = scene.clone();
+    remaining.lights.remove(0);
+    for backend in BACKENDS {
+        let changes = format!("{EFFECTS} {backend} still_frames=48");
+        let mut renderer = Renderer::new(&gpu, scene.clone(), exact(&changes)).unwrap();
+        renderer.settle(&camera, ROOM_SIZE).unwrap();
+        let before = renderer.radiance().unwrap();
+        renderer.render(&camera, ROOM_SIZE).unwrap();
+        assert_tiles_match(&renderer.radiance().unwrap(), &before, 4, 0.04);
+
+        renderer.edit_lights(|lights| lights[0].intensity = Vec3::ZERO);
+        (0..4).for_each(|_| _ = renderer.render(&camera, ROOM_SIZE).unwrap());
+        assert_tiles_match(&renderer.radiance().unwrap(), &render(&gpu, &remaining, &camera, ROOM_SIZE, &changes), 16, 0.12);
+    }
+}
+
+#[test]
+fn no_light_leaks_into_a_closed_room() {
+    let (gpu, (mut scene, _)) = (gpu!(), room("room_points"));
+    scene.lights = vec![sun([0.3, -1.0, 0.2], 1e5), point_light([1.001, 1.0, 0.0], 1e4, None)];
+    scene.environment = Some(Environment::uniform(Vec3::splat(1e4)));
+    let picture = render(&gpu, &scene, &scene.cameras[0], ROOM_SIZE, EFFECTS);
+    assert!(picture.pixels.iter().all(|pixel| pixel[..3] == [0.0; 3]), "the mean is {}", mean(&picture));
+}
