@@ -2,74 +2,92 @@
 
 #import denoise/filtered
 #import denoise/guide
-#import denoise/signal
 
-// How many standard deviations of the new samples round a pixel its history may be away from their mean.
-const HISTORY_TOLERANCE = 1.0;
-// Openness is kept in half precision, which can't take smaller steps.
-const SMALLEST_OPENNESS_STEP = 1.0 / 32.0;
+// `reach` is kept in half precision, which can't take smaller steps.
+const SMALLEST_REACH_STEP = 1.0 / 32.0;
+// The roughness below which reflections are sharp enough to leave trails.
+const TRAILING_ROUGHNESS = 0.2;
 
-var samples: texture_2d<f32>;
-var mean_out: texture_storage_2d<rgba32float, read_write>;
-var age_out: texture_storage_2d<rgba16float, read_write>;
-var filtered_out: texture_storage_2d<rgba16float, write>;
+var signal_samples: texture_2d_array<f32>;
+var signal_means_out: texture_storage_2d_array<rgba32float, read_write>;
+var signal_ages_out: texture_storage_2d_array<rgba16float, read_write>;
+var signals_filtered_out: texture_storage_2d_array<rgba16float, write>;
 
-// Pulls history towards this frame's samples where they clearly disagree, so that moving shadows and reflections
-// leave no trails. Salvi 2016, "An Excursion in Temporal Supersampling".
-fn bounded_by_neighbours(pixel: vec2i, history: vec4f, tolerance: f32) -> vec4f {
+// Pulls history to within `tolerance` standard deviations of this frame's samples round it, so that what moves leaves
+// no trail. Salvi 2016, "An Excursion in Temporal Supersampling".
+fn bounded_by_neighbours(pixel: vec2i, layer: u32, history: vec4f, tolerance: f32) -> vec4f {
     var sum = vec4(0.0);
     var squares = vec4(0.0);
     var count = 0.0;
-    for (var index = 0; index < 25; index++) {
+    // The pixels of this one's colour on a chessboard, which have samples even where half of them skip the frame.
+    for (var index = 0; index < 25; index += 2) {
         let tap = pixel + vec2(index % 5 - 2, index / 5 - 2);
-        if is_inside(tap, view.size) && textureLoad(age_out, tap).w > 0.0 {
-            let sample = textureLoad(samples, tap, 0);
+        if is_inside(tap, view.size) && unpack_age(textureLoad(signal_ages_out, tap, layer)).is_due {
+            let sample = textureLoad(signal_samples, tap, layer, 0);
             sum += sample;
             squares += sample * sample;
             count += 1.0;
         }
     }
-    // Too few to overrule history.
-    if count < 12.0 {
-        return history;
-    }
     let mean = sum / count;
     let spread = tolerance * sqrt(max(squares / count - mean * mean, vec4(0.0)));
-    return clamp(history, mean - spread, mean + spread);
+    // A few samples can't overrule history.
+    return select(history, clamp(history, mean - spread, mean + spread), count >= 7.0);
 }
 
-// The standard deviation of a mean of radiance. With few samples it is taken to be as large as the mean.
+fn without_trails(pixel: vec2i, signal: u32, history: vec4f) -> vec4f {
+    let layer = signals.layers[signal];
+    let anything_moves = (signals.scene_moves | signals.camera_moves) != 0u;
+    if signal == SHADOWS && (signals.scene_moves != 0u || (anything_moves && abs(history.a - 0.5) < 0.495)) {
+        // While only the camera moves, this just keeps the edges of the sun's shadows sharp.
+        let bounded = bounded_by_neighbours(pixel, layer, history, 1.0);
+        return vec4(select(history.rgb, bounded.rgb, signals.scene_moves != 0u), bounded.a);
+    }
+    if signal == GLOSSY && anything_moves && load_guide(guide, pixel).roughness < TRAILING_ROUGHNESS {
+        return vec4(bounded_by_neighbours(pixel, layer, history, 2.5).rgb, history.a);
+    }
+    return history;
+}
+
+// The standard deviation of a mean of radiance. With very few samples it is taken to be as large as the mean.
 fn noise_of(mean: vec4f, samples: f32) -> f32 {
     let squared = square(luminance(mean.rgb));
     return sqrt(max(mean.a - squared, 0.0) / samples + squared / square(samples * samples));
 }
 
-@compute @workgroup_size(8, 8)
-fn accumulate(@builtin(global_invocation_id) thread: vec3u) {
-    if outside_view(thread.xy) {
+fn accumulate_signal(pixel: vec2i, signal: u32) {
+    if !has_signal(signal) {
         return;
     }
-    let pixel = vec2i(thread.xy);
-    var age = textureLoad(age_out, pixel);
-    var mean = textureLoad(mean_out, pixel);
-    if age.w > 0.0 {
-        var sample = textureLoad(samples, pixel, 0);
-        if signal.is_moving != 0u && age.x > 0.0 && signal.kind == SIGNAL_SHADOWS {
-            mean = bounded_by_neighbours(pixel, mean, HISTORY_TOLERANCE);
-        } else if signal.is_moving != 0u && age.x > 0.0 && signal.kind == SIGNAL_GLOSSY && load_guide(guide, pixel).roughness < 0.2 {
-            mean = vec4(bounded_by_neighbours(pixel, mean, 2.0 * HISTORY_TOLERANCE).rgb, mean.a);
-        }
-        age.x += 1.0;
-        if signal.kind != SIGNAL_SHADOWS {
-            age.y = mix(age.y, sample.a, max(1.0 / age.x, SMALLEST_OPENNESS_STEP));
+    let layer = signals.layers[signal];
+    var age = unpack_age(textureLoad(signal_ages_out, pixel, layer));
+    var mean = textureLoad(signal_means_out, pixel, layer);
+    if age.is_due {
+        var sample = textureLoad(signal_samples, pixel, layer, 0);
+        age.samples += 1.0;
+        if signal != SHADOWS {
+            age.reach = mix(age.reach, sample.a, max(1.0 / age.samples, SMALLEST_REACH_STEP));
             sample.a = square(luminance(sample.rgb));
         }
-        mean = select(mean + (sample - mean) / age.x, sample, age.x == 1.0);
-        textureStore(mean_out, pixel, mean);
-        textureStore(age_out, pixel, age);
+        if age.samples > 1.0 {
+            mean = without_trails(pixel, signal, mean);
+            sample = mean + (sample - mean) / age.samples;
+        }
+        mean = sample;
+        textureStore(signal_means_out, pixel, layer, mean);
+        textureStore(signal_ages_out, pixel, layer, pack_age(age));
     }
-    if signal.kind != SIGNAL_SHADOWS {
-        mean.a = noise_of(mean, max(age.x, 1.0));
+    if signal != SHADOWS {
+        mean.a = noise_of(mean, max(age.samples, 1.0));
     }
-    textureStore(filtered_out, pixel, encode_filtered(mean));
+    textureStore(signals_filtered_out, pixel, layer, encode_filtered(mean));
+}
+
+@compute @workgroup_size(8, 8)
+fn accumulate(@builtin(global_invocation_id) thread: vec3u) {
+    if !outside_view(thread.xy) {
+        accumulate_signal(vec2i(thread.xy), SHADOWS);
+        accumulate_signal(vec2i(thread.xy), MATTE);
+        accumulate_signal(vec2i(thread.xy), GLOSSY);
+    }
 }

@@ -1,34 +1,67 @@
-// One step of an edge-avoiding à-trous filter. Neighbours count as far as they lie on the same surface and differ by
-// no more than noise explains, so the blur fades as history grows. Schied et al. 2017, "Spatiotemporal
-// Variance-Guided Filtering"; here the weights use the noise of both pixels, which makes them symmetric and keeps
-// the picture's energy.
+// One step of an edge-avoiding à-trous filter, for all signals at once. Neighbours count as far as they lie on the
+// same surface and differ by no more than noise explains, so the blur fades as history grows. Schied et al. 2017,
+// "Spatiotemporal Variance-Guided Filtering"; here the weights use the noise of both pixels, which makes them
+// symmetric and keeps the picture's energy.
 
 #import denoise/filtered
 #import denoise/guide
-#import denoise/signal
 #import material/microfacet
 
 // The difference, in standard deviations, at which a neighbour's weight has fallen to 1/e.
-const NOISE_TOLERANCE = 3.0;
+const RADIANCE_TOLERANCE = 3.0;
+const SHADOW_TOLERANCE = 2.0;
+// Shadows have less noise and finer detail than indirect light, and sit out the longer strides.
+const LONGEST_SHADOW_STRIDE = 7;
+// How fast weights fall with the squared distance between normals.
+const SHADOW_NORMAL_SHARPNESS = 2.0;
+const MATTE_NORMAL_SHARPNESS = 8.0;
 
 // Pixels between taps.
 var<uniform> stride: i32;
-var unfiltered: texture_2d<f32>;
-var age: texture_2d<f32>;
-var filtered_out: texture_storage_2d<rgba16float, write>;
+var signal_ages: texture_2d_array<f32>;
+var signals_filtered_out: texture_storage_2d_array<rgba16float, write>;
 
-// The square of the difference in units of its noise, for colour and for alpha.
-fn disagreement(own: vec4f, other: vec4f, samples: f32) -> vec2f {
-    let first = vec2(luminance(own.rgb), own.a);
-    let second = vec2(luminance(other.rgb), other.a);
-    if signal.kind != SIGNAL_SHADOWS {
-        return vec2(square(first.x - second.x) / max(square(own.a) + square(other.a), TINY));
+struct Sum {
+    center: vec4f,
+    // For radiance, alpha sums the variance.
+    total: vec4f,
+    // For colour and for alpha.
+    weights: vec2f,
+}
+
+fn start_sum(pixel: vec2u, signal: u32) -> Sum {
+    var center = vec4(0.0);
+    if has_signal(signal) {
+        center = load_filtered(pixel, signal);
     }
-    // A fraction's noise follows from its value, as that of coin tosses does. Each earlier step has about tripled
-    // the samples behind it.
-    let middle = saturate(0.5 * (first + second));
-    let variance = 2.0 * middle * (1.0 - middle) / (samples * f32(stride * stride));
-    return (first - second) * (first - second) / max(variance, vec2(1e-9));
+    return Sum(center, vec4(center.rgb, select(center.a * center.a, center.a, signal == SHADOWS)), vec2(1.0));
+}
+
+// `apart` is the negative logarithm of the weight that geometry gives the tap.
+fn add_radiance(sum: ptr<function, Sum>, value: vec4f, apart: f32) {
+    let variance = max(square(sum.center.a) + square(value.a), TINY);
+    let weight = exp(-apart - square(luminance(sum.center.rgb - value.rgb) / RADIANCE_TOLERANCE) / variance);
+    sum.total += vec4(weight * value.rgb, square(weight * value.a));
+    sum.weights += weight;
+}
+
+// A fraction's noise follows from its value, as that of coin tosses does. Earlier steps have averaged it over about
+// stride² pixels.
+fn add_fraction(sum: ptr<function, Sum>, value: vec4f, apart: f32, samples: f32) {
+    let own = saturate(vec2(luminance(sum.center.rgb), sum.center.a));
+    let other = saturate(vec2(luminance(value.rgb), value.a));
+    let spread = own * (1.0 - own) + other * (1.0 - other) + 0.5 / (samples * samples * samples);
+    let sharpness = samples * f32(stride * stride) / square(SHADOW_TOLERANCE);
+    let weights = exp(-apart - (own - other) * (own - other) * sharpness / spread);
+    sum.total += weights.xxxy * value;
+    sum.weights += weights;
+}
+
+fn store_sum(pixel: vec2u, signal: u32, sum: Sum) {
+    if has_signal(signal) {
+        let total = vec4(sum.total.rgb, select(sqrt(sum.total.a), sum.total.a, signal == SHADOWS));
+        textureStore(signals_filtered_out, pixel, signals.layers[signal], encode_filtered(total / sum.weights.xxxy));
+    }
 }
 
 @compute @workgroup_size(8, 8)
@@ -38,47 +71,50 @@ fn blur(@builtin(global_invocation_id) thread: vec3u) {
     }
     let pixel = vec2i(thread.xy);
     let own = load_guide(guide, pixel);
-    let samples = textureLoad(age, pixel, 0).x;
-    let center = load_filtered(unfiltered, thread.xy);
-    let face = load_face(pixel).xyz;
+    let face = load_face(pixel);
+    let plane = plane_of(thread.xy, own.distance, face.xyz, stride);
+    var shadows = start_sum(thread.xy, SHADOWS);
+    var matte = start_sum(thread.xy, MATTE);
+    var glossy = start_sum(thread.xy, GLOSSY);
 
-    var normal_sharpness = select(8.0, 2.0, signal.kind == SIGNAL_SHADOWS);
-    var roughness_sharpness = 0.0;
-    var reach = HUGE;
-    if signal.kind == SIGNAL_GLOSSY {
-        // A reflection is blurred by no more than its lobe would blur it anyway.
-        let alpha = alpha_of(own.roughness);
-        normal_sharpness = max(normal_sharpness, 1.0 / (square(alpha) + 2e-4));
-        roughness_sharpness = 8.0;
-        reach = 0.5 * (alpha - SMALLEST_ALPHA) * own.distance / pixel_size(own.distance) + 1e-3;
+    let blurs_shadows = has_signal(SHADOWS) && stride <= LONGEST_SHADOW_STRIDE;
+    var shadow_samples = 1.0;
+    if blurs_shadows {
+        shadow_samples = max(unpack_age(textureLoad(signal_ages, pixel, signals.layers[SHADOWS], 0)).samples, 1.0);
     }
-    if samples == 0.0 || f32(stride) > 2.0 * reach {
-        textureStore(filtered_out, pixel, encode_filtered(center));
-        return;
-    }
+    // A reflection is blurred by no more than its lobe would blur it anyway, or else by as little as hides its noise.
+    let alpha = alpha_of(own.roughness);
+    let glossy_radius = max(0.5 * alpha * own.distance / pixel_size(own.distance), 2.5);
+    let glossy_falloff = square(f32(stride) / glossy_radius);
+    let glossy_normal_sharpness = max(MATTE_NORMAL_SHARPNESS, 1.0 / (square(alpha) + 1e-3));
+    let blurs_glossy = has_signal(GLOSSY) && glossy_falloff < 4.0 && face.w > 0.0;
 
-    var sum = center;
-    var totals = vec2(1.0);
-    var variance = square(center.a);
-    for (var index = 0; index < 9; index++) {
-        let step = vec2(index % 3 - 1, index / 3 - 1);
+    for (var index = 0; index < 8 && own.distance > 0.0; index++) {
+        let place = index + i32(index >= 4);
+        let step = vec2(place % 3 - 1, place / 3 - 1);
         let tap = pixel + step * stride;
-        if index == 4 || !is_inside(tap, view.size) {
+        if !is_inside(tap, view.size) {
             continue;
         }
         let other = load_guide(guide, tap);
-        let value = load_filtered(unfiltered, vec2u(tap));
-        let apart = square(off_plane(pixel, own.distance, face, step * stride, other.distance))
-            + distance_squared(own.normal, other.normal) * normal_sharpness
-            + abs(own.roughness - other.roughness) * roughness_sharpness
-            + f32(dot(step, step)) * (0.5 + square(f32(stride) / reach));
-        let weights = f32(other.distance > 0.0) * exp(-apart - disagreement(center, value, samples) / square(NOISE_TOLERANCE));
-        sum += weights.xxxy * value;
-        totals += weights;
-        variance += square(weights.x * value.a);
+        let steps_squared = f32(dot(step, step));
+        let apart = square(off_plane(plane, vec2f(step), other.distance)) + 0.4 * steps_squared;
+        if other.distance == 0.0 || apart > 8.0 {
+            continue;
+        }
+        let turn = dot(own.normal - other.normal, own.normal - other.normal);
+        if blurs_shadows {
+            add_fraction(&shadows, load_filtered(vec2u(tap), SHADOWS), apart + turn * SHADOW_NORMAL_SHARPNESS, shadow_samples);
+        }
+        if has_signal(MATTE) {
+            add_radiance(&matte, load_filtered(vec2u(tap), MATTE), apart + turn * MATTE_NORMAL_SHARPNESS);
+        }
+        if blurs_glossy {
+            let unlike = turn * glossy_normal_sharpness + 8.0 * abs(own.roughness - other.roughness);
+            add_radiance(&glossy, load_filtered(vec2u(tap), GLOSSY), apart + unlike + steps_squared * glossy_falloff);
+        }
     }
-    if signal.kind != SIGNAL_SHADOWS {
-        sum.a = sqrt(variance);
-    }
-    textureStore(filtered_out, pixel, encode_filtered(sum / totals.xxxy));
+    store_sum(thread.xy, SHADOWS, shadows);
+    store_sum(thread.xy, MATTE, matte);
+    store_sum(thread.xy, GLOSSY, glossy);
 }

@@ -1,14 +1,24 @@
 // Filtered signals are stored as square roots, which gives half precision the range of daylight and of starlight.
+// They keep their sign, since cutting off the negative half of the noise would brighten the picture.
+
+#import denoise/signal
 
 const LARGEST_HALF = 65504.0;
 
-fn load_filtered(filtered: texture_2d<f32>, pixel: vec2u) -> vec4f {
-    let root = textureLoad(filtered, pixel, 0);
-    return root * root;
+var signals_filtered: texture_2d_array<f32>;
+
+fn load_filtered(pixel: vec2u, signal: u32) -> vec4f {
+    let root = textureLoad(signals_filtered, pixel, signals.layers[signal], 0);
+    return root * abs(root);
+}
+
+// What is left of it when all filtering is done.
+fn load_denoised(pixel: vec2u, signal: u32) -> vec4f {
+    return max(load_filtered(pixel, signal), vec4(0.0));
 }
 
 // Rounds to nearest itself, since some adapters truncate, and five passes would darken the picture.
 fn encode_filtered(value: vec4f) -> vec4f {
-    let root = min(sqrt(max(value, vec4(0.0))), vec4(LARGEST_HALF));
+    let root = sign(value) * min(sqrt(abs(value)), vec4(LARGEST_HALF));
     return bitcast<vec4f>((bitcast<vec4u>(root) + 0x1000u) & vec4(0xffffe000u));
 }

@@ -29,15 +29,25 @@ fn is_inside(pixel: vec2i, size: vec2u) -> bool {
     return all(vec2u(pixel) < size);
 }
 
-// How far a neighbour at `offset` is off the plane of this pixel's triangle, in units of what is still the same
-// surface: pixel-sized bumps, and a slope for the curvature and the coarse normal.
-fn off_plane(pixel: vec2i, distance: f32, normal: vec3f, offset: vec2i, other_distance: f32) -> f32 {
-    let own = pixel_ray(vec2u(pixel));
-    let other = screen_ray(vec2f(pixel + offset) + 0.5);
-    let between = other.origin + other.direction * other_distance - own.origin - own.direction * distance;
-    return dot(between, normal) / (pixel_size(distance) * (1.0 + 0.25 * length(vec2f(offset))) + 0.02 * abs(other_distance - distance));
+// The plane of a pixel's triangle. A neighbour `step` strides away and at a distance d is above it by
+// `d * (slope.z + dot(slope.xy, step)) + (base.z + dot(base.xy, step))`.
+struct Plane {
+    slope: vec3f,
+    base: vec3f,
+    distance: f32,
+    tolerance: f32,
 }
 
-fn distance_squared(a: vec3f, b: vec3f) -> f32 {
-    return dot(a - b, a - b);
+fn plane_of(pixel: vec2u, distance: f32, normal: vec3f, stride: i32) -> Plane {
+    let facing = dot(pixel_ray(pixel).direction, normal);
+    let across = vec2(dot(view.right, normal), -dot(view.up, normal)) * f32(stride);
+    // Bumps of a pixel's size are the same surface, and so is a gentle curve.
+    let tolerance = pixel_size(distance) * (1.0 + 0.3 * f32(stride));
+    return Plane(vec3(across * view.pixel_spread, facing), vec3(across * view.pixel_height, -facing * distance), distance, tolerance);
+}
+
+// In units of the tolerance, which grows with the difference in distance since the stored normal is coarse.
+fn off_plane(plane: Plane, step: vec2f, distance: f32) -> f32 {
+    let height = dot(plane.slope * distance + plane.base, vec3(step, 1.0));
+    return height / (plane.tolerance + 0.02 * abs(distance - plane.distance));
 }

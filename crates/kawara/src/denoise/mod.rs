@@ -1,9 +1,9 @@
-//! Turns about one ray a pixel into a clean signal: reproject, trace where history is short, accumulate, filter.
+//! Turns about one ray a pixel into clean signals: reproject, trace where history is short, accumulate, filter.
 
 use bytemuck::{Pod, Zeroable};
 use wgpu::TextureFormat as Format;
 
-use crate::graph::{Graph, Run};
+use crate::graph::Graph;
 use crate::plan::Plan;
 use crate::view::View;
 use crate::world::Changes;
@@ -16,53 +16,25 @@ const HISTORY_SCENE_MOVING: f32 = 12.0;
 const FRAMES_TO_FORGET: u32 = 64;
 /// The share of all light that history may be wrong by after lights change their brightness.
 const TOLERATED_LIGHT_CHANGE: f32 = 0.02;
+/// The pixels between taps in each step of the filter. They share no factor, so that the taps leave no grid.
+const STRIDES: [i32; 4] = [1, 3, 7, 16];
 
-/// The `SIGNAL_` constants of `signal.wgsl`.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Signal {
-    Shadows,
-    Matte,
-    Glossy,
-}
-
-/// The pass that traces a signal, and its textures.
-struct Names {
-    pass: &'static str,
-    mean: &'static str,
-    age: &'static str,
-    filtered: &'static str,
-}
-
-impl Signal {
-    fn names(self) -> Names {
-        match self {
-            Self::Shadows => {
-                Names { pass: "shadows", mean: "shadows_mean", age: "shadows_age", filtered: "shadows_filtered" }
-            }
-            Self::Matte => Names { pass: "indirect", mean: "matte_mean", age: "matte_age", filtered: "matte_filtered" },
-            Self::Glossy => {
-                Names { pass: "reflections", mean: "glossy_mean", age: "glossy_age", filtered: "glossy_filtered" }
-            }
-        }
-    }
-
-    /// The pixels between taps in each step of the filter. Shadows have less noise and finer detail.
-    fn strides(self) -> &'static [i32] {
-        match self {
-            Self::Shadows => &[1, 2, 4],
-            Self::Matte | Self::Glossy => &[1, 2, 4, 8, 16],
-        }
-    }
-}
-
-/// `Signal` in `signal.wgsl`.
+/// `Signals` in `signal.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct SignalUniform {
-    kind: u32,
+struct Signals {
+    layers: [u32; 3],
     longest_history: f32,
     adaptive: u32,
-    is_moving: u32,
+    camera_moves: u32,
+    scene_moves: u32,
+    padding: u32,
+}
+
+/// The pixels that are due a sample of shadows, and of matte or glossy light.
+pub struct Queues {
+    pub shadows: wgpu::Buffer,
+    pub paths: wgpu::Buffer,
 }
 
 /// How far history can be trusted. The CPU knows when the scene changes, so a still one is never second-guessed
@@ -85,72 +57,62 @@ impl Denoiser {
         self.light_change = changes.light_intensity;
     }
 
-    /// Packs what all signals share.
-    pub fn prepare(&self, graph: &mut Graph, view: &View) {
-        graph.pass("denoise");
+    /// The most samples that history of the world's light may count for, wherever it is seen from.
+    pub fn longest_history(&self) -> f32 {
+        let longest = if self.frames_to_forget > 0 { HISTORY_SCENE_MOVING } else { HISTORY_STILL };
+        longest.min((TOLERATED_LIGHT_CHANGE / self.light_change).floor())
+    }
+
+    /// Leaves `signals_filtered` with the plan's signals in it. `trace` draws the samples that the queues ask for.
+    pub fn estimate(&self, graph: &mut Graph, view: &View, plan: &Plan, trace: impl FnOnce(&mut Graph, &Queues)) {
+        let traced = [plan.shadows, plan.matte.is_some(), plan.glossy.is_some()];
+        let count = |signals: &[bool]| signals.iter().map(|&is_traced| u32::from(is_traced)).sum();
+        let signals = Signals {
+            layers: std::array::from_fn(|signal| if traced[signal] { count(&traced[..signal]) } else { u32::MAX }),
+            longest_history: self.longest_history().min(if self.camera_moved {
+                HISTORY_CAMERA_MOVING
+            } else {
+                HISTORY_STILL
+            }),
+            adaptive: plan.adaptive.into(),
+            camera_moves: self.camera_moved.into(),
+            scene_moves: (self.frames_to_forget > 0).into(),
+            padding: 0,
+        };
+        graph.uniform("signals", &signals);
+
+        // Later passes name these textures even if there is nothing in them.
+        let is_idle = count(&traced) == 0;
+        let shape = if is_idle { [1; 3] } else { [view.capacity[0], view.capacity[1], count(&traced)] };
+        graph.resources.history("signal_means", Format::Rgba32Float, shape);
+        graph.resources.history("signal_ages", Format::Rgba16Float, shape);
+        let mut filtered = ["signals_filtered", "signals_half_filtered"]
+            .map(|name| graph.resources.texture(name, Format::Rgba16Float, shape));
+        if is_idle {
+            return;
+        }
+        graph.resources.texture("signal_samples", Format::Rgba32Float, shape);
         graph.resources.history("guide", Format::Rg32Uint, view.capacity);
         graph.resources.texture("face_normal", Format::R32Uint, view.capacity);
-        graph.resources.texture("samples", Format::Rgba32Float, view.capacity);
+        let mut queue =
+            |name, signals| graph.resources.buffer(name, 4 + 4 * view.pixel_capacity() * u64::from(count(signals)));
+        let queues = Queues { shadows: queue("shadow_queue", &traced[..1]), paths: queue("path_queue", &traced[1..]) };
+
+        graph.pass("reproject");
+        graph.clear_start(&queues.shadows, 4);
+        graph.clear_start(&queues.paths, 4);
         graph.compute("denoise/prepare", "prepare").pixels(view.size);
-    }
+        graph.compute("denoise/reproject", "reproject").pixels(view.size);
 
-    /// Leaves the signal's filtered texture. `shader` draws its samples, with what `bind` adds to its step.
-    pub fn estimate(
-        &self,
-        graph: &mut Graph,
-        view: &View,
-        signal: Signal,
-        plan: &Plan,
-        shader: &'static str,
-        bind: impl FnOnce(Run) -> Run,
-    ) {
-        let names = signal.names();
-        let mean = graph.resources.history(names.mean, Format::Rgba32Float, view.capacity);
-        let age = graph.resources.history(names.age, Format::Rgba16Float, view.capacity);
-        let queue = graph.resources.buffer("ray_queue", 4 + 4 * view.pixel_capacity());
-        let mut targets = [names.filtered, "half_filtered"]
-            .map(|name| graph.resources.texture(name, Format::Rgba16Float, view.capacity));
-        targets.rotate_left(signal.strides().len() % 2);
-        let uniform = self.uniform(signal, plan);
+        trace(graph, &queues);
 
         graph.pass("denoise");
-        graph.clear_start(&queue, 4);
-        let reproject = graph.compute("denoise/reproject", "reproject").uniform("signal", &uniform);
-        let reproject = reproject.bind("previous_mean", &mean.previous).bind("previous_age", &age.previous);
-        reproject.bind("mean_out", &mean.current).bind("age_out", &age.current).pixels(view.size);
-
-        graph.pass(names.pass);
-        let rays = graph.rays(shader).constant("COUNTS", plan.counts).uniform("signal", &uniform);
-        bind(rays.bind("mean", &mean.current).bind("age", &age.current)).items(view.size[0] * view.size[1]);
-
-        graph.pass("denoise");
-        let accumulate = graph.compute("denoise/accumulate", "accumulate").uniform("signal", &uniform);
-        accumulate
-            .bind("mean_out", &mean.current)
-            .bind("age_out", &age.current)
-            .bind("filtered_out", &targets[0])
-            .pixels(view.size);
-        for stride in signal.strides() {
-            let step = graph.compute("denoise/filter", "blur").uniform("signal", &uniform).uniform("stride", stride);
-            step.bind("age", &age.current)
-                .bind("unfiltered", &targets[0])
-                .bind("filtered_out", &targets[1])
-                .pixels(view.size);
-            targets.swap(0, 1);
-        }
-    }
-
-    fn uniform(&self, signal: Signal, plan: &Plan) -> SignalUniform {
-        let longest = match (self.frames_to_forget > 0, self.camera_moved) {
-            (true, _) => HISTORY_SCENE_MOVING,
-            (false, true) => HISTORY_CAMERA_MOVING,
-            (false, false) => HISTORY_STILL,
-        };
-        SignalUniform {
-            kind: signal as u32,
-            longest_history: longest.min((TOLERATED_LIGHT_CHANGE / self.light_change).floor()),
-            adaptive: plan.adaptive.into(),
-            is_moving: (self.frames_to_forget > 0 || self.camera_moved).into(),
+        filtered.rotate_left(STRIDES.len() % 2);
+        graph.compute("denoise/accumulate", "accumulate").bind("signals_filtered_out", &filtered[0]).pixels(view.size);
+        for stride in STRIDES {
+            let step = graph.compute("denoise/filter", "blur").uniform("stride", &stride);
+            step.bind("signals_filtered", &filtered[0]).bind("signals_filtered_out", &filtered[1]).pixels(view.size);
+            filtered.swap(0, 1);
         }
     }
 }

@@ -1,4 +1,4 @@
-// Carries a signal's history to where each surface is now, and lists the pixels that get a new sample.
+// Carries each signal's history to where its surface is now, and lists the pixels that get a new sample.
 
 #import denoise/guide
 #import denoise/signal
@@ -8,86 +8,169 @@
 const WARM_SAMPLES = 4.0;
 // Whole numbers are exact in half precision up to here.
 const SAMPLE_INDICES = 2048.0;
+// Below this roughness a reflection is an image, with a place of its own behind the surface.
+const SHARP_ROUGHNESS = 0.25;
+// However fast the camera moves, a reflection keeps this many samples.
+const SHORTEST_GLOSSY_HISTORY = 10.0;
 
 struct RayQueue {
     length: atomic<u32>,
-    pixels: array<u32>,
+    turns: array<u32>,
 }
 
 var motion: texture_2d<f32>;
-var previous_mean: texture_2d<f32>;
-var previous_age: texture_2d<f32>;
-var mean_out: texture_storage_2d<rgba32float, write>;
-var age_out: texture_storage_2d<rgba16float, write>;
-var<storage, read_write> ray_queue_out: RayQueue;
+var previous_signal_means: texture_2d_array<f32>;
+var previous_signal_ages: texture_2d_array<f32>;
+var signal_means_out: texture_storage_2d_array<rgba32float, write>;
+var signal_ages_out: texture_storage_2d_array<rgba16float, write>;
+var<storage, read_write> shadow_queue_out: RayQueue;
+var<storage, read_write> path_queue_out: RayQueue;
+
+// Four pixels of the last frame, and weights that sum to one, or to zero if none shows the surface.
+struct Taps {
+    corner: vec2i,
+    weights: vec4f,
+}
+
+fn tap_offset(index: i32) -> vec2i {
+    return vec2(index & 1, index >> 1u);
+}
+
+// `point` is in this frame's pixels, and `distances` is the range that the surface was in.
+fn taps_at(point: vec2f, distances: vec2f, normal: vec3f) -> Taps {
+    let place = point * (vec2f(view.previous_size) / vec2f(view.size)) - 0.5;
+    var taps = Taps(vec2i(floor(place)), vec4(0.0));
+    let tent = vec4(1.0 - fract(place), fract(place));
+    let bilinear = tent.xzxz * tent.yyww;
+    for (var index = 0; index < 4; index++) {
+        let tap = taps.corner + tap_offset(index);
+        if bilinear[index] > 0.0 && is_inside(tap, view.previous_size) {
+            let other = load_guide(previous_guide, tap);
+            let is_same = other.distance > distances.x && other.distance < distances.y && dot(other.normal, normal) > 0.5;
+            taps.weights[index] = bilinear[index] * f32(is_same);
+        }
+    }
+    let total = dot(taps.weights, vec4(1.0));
+    taps.weights *= select(0.0, 1.0 / total, total > 0.01);
+    return taps;
+}
+
+fn is_found(taps: Taps) -> bool {
+    return any(taps.weights > vec4(0.0));
+}
+
+fn surface_taps(pixel: vec2i, own: Guide) -> Taps {
+    let motion = textureLoad(motion, pixel, 0);
+    let facing = dot(load_face(pixel).xyz, toward_camera(vec2u(pixel)));
+    let tolerance = 3.0 * pixel_size(own.distance) / max(facing, 0.03) + 2e-3 * own.distance * abs(motion.z);
+    let distances = max(own.distance * (1.0 + motion.z) + vec2(-tolerance, tolerance), vec2(0.0));
+    // Jitter moves edges by up to a pixel, so failing the place itself, any of the four corners round it will do.
+    var taps: Taps;
+    for (var attempt = -1; attempt < 4 && !is_found(taps); attempt++) {
+        let nudge = select(vec2f(tap_offset(attempt)) - 0.5, vec2(0.0), attempt < 0);
+        taps = taps_at(vec2f(pixel) + 0.5 + motion.xy + nudge, distances, own.normal);
+    }
+    return taps;
+}
 
 struct History {
     mean: vec4f,
-    age: vec2f,
+    age: Age,
 }
 
-fn find_history(pixel: vec2i, own: Guide) -> History {
-    let motion = textureLoad(motion, pixel, 0);
-    let place = (vec2f(pixel) + 0.5 + motion.xy) * (vec2f(view.previous_size) / vec2f(view.size)) - 0.5;
-    let expected_distance = own.distance * (1.0 + motion.z);
-    let facing = dot(load_face(pixel).xyz, toward_camera(vec2u(pixel)));
-    let tolerance = 3.0 * pixel_size(own.distance) / max(facing, 0.03) + 2e-3 * own.distance * abs(motion.z);
-
-    // Bilinear first. Jitter moves edges by up to a pixel, so failing that any neighbour on the surface will do.
-    for (var attempt = 0; attempt < 2; attempt++) {
-        var sum = History();
-        var total = 0.0;
-        let side = 2 + attempt;
-        let first = vec2i(floor(place - 0.5 * f32(attempt)));
-        for (var index = 0; index < side * side; index++) {
-            let tap = first + select(vec2(index % 3, index / 3), vec2(index & 1, index >> 1u), attempt == 0);
-            let tent = 1.0 - abs(vec2f(tap) - place);
-            let weight = select(1.0, tent.x * tent.y, attempt == 0);
-            if weight <= 0.0 || !is_inside(tap, view.previous_size) {
-                continue;
-            }
-            let other = load_guide(previous_guide, tap);
-            if other.distance > 0.0 && abs(other.distance - expected_distance) < tolerance && dot(other.normal, own.normal) > 0.5 {
-                sum.mean += weight * textureLoad(previous_mean, tap, 0);
-                sum.age += weight * textureLoad(previous_age, tap, 0).xy;
-                total += weight;
-            }
-        }
-        if total > 0.01 {
-            return History(sum.mean / total, sum.age / total);
+fn history_at(taps: Taps, signal: u32) -> History {
+    var mean = vec4(0.0);
+    var age = vec4(0.0);
+    for (var index = 0; index < 4; index++) {
+        if taps.weights[index] > 0.0 {
+            let tap = taps.corner + tap_offset(index);
+            mean += taps.weights[index] * textureLoad(previous_signal_means, tap, signals.layers[signal], 0);
+            age += taps.weights[index] * textureLoad(previous_signal_ages, tap, signals.layers[signal], 0);
         }
     }
-    return History();
+    age.x = min(age.x, signals.longest_history);
+    return History(mean, unpack_age(age));
 }
 
-// A reflection changes with the angle that it is seen from, so history lasts while that stays within the lobe.
-fn glossy_lifetime(pixel: vec2u, own: Guide) -> f32 {
-    let turn = length(cross(view.eye - view.previous_eye, toward_camera(pixel))) / own.distance;
-    return (0.5 * alpha_of(own.roughness) + view.pixel_spread) / max(turn, 1e-9);
+// A sharp reflection moves with its image, which lies as far behind a flat mirror as the mirrored thing is before it,
+// and by the mirror equation closer behind a curved one.
+fn image_taps(pixel: vec2i, own: Guide, reach: f32) -> Taps {
+    let neighbour = min(vec2u(pixel) + 1u, view.size - 1u);
+    let normal = load_plain_surface(vec2u(pixel)).normal;
+    let bend = distance(normal, load_plain_surface(vec2(neighbour.x, u32(pixel.y))).normal)
+        + distance(normal, load_plain_surface(vec2(u32(pixel.x), neighbour.y)).normal);
+    let object_distance = own.distance * reach / max(1.0 - reach, 1e-3);
+    let image_distance = object_distance / (1.0 + bend / pixel_size(own.distance) * object_distance);
+
+    let ray = pixel_ray(vec2u(pixel));
+    let surface = ray.origin + ray.direction * own.distance + (view.eye - view.previous_eye);
+    let sharpness = 1.0 - square(own.roughness / SHARP_ROUGHNESS);
+    let image = view.previous_screen_from_world * vec4(surface + ray.direction * image_distance * sharpness, 1.0);
+    let on_surface = view.previous_screen_from_world * vec4(surface, 1.0);
+    let motion = textureLoad(motion, pixel, 0).xy + image.xy / max(image.w, TINY) - on_surface.xy / max(on_surface.w, TINY);
+    return taps_at(vec2f(pixel) + 0.5 + clamp(motion, vec2(-1e5), vec2(1e5)), own.distance * vec2(0.8, 1.25), own.normal);
+}
+
+fn glossy_history(pixel: vec2i, own: Guide, taps: Taps) -> History {
+    var history = history_at(taps, GLOSSY);
+    let travel = view.eye - view.previous_eye;
+    if own.roughness < SHARP_ROUGHNESS && any(travel != vec3(0.0)) && history.age.samples > 0.0 {
+        let image = image_taps(pixel, own, history.age.reach);
+        if is_found(image) {
+            history = history_at(image, GLOSSY);
+        }
+    }
+    // A reflection changes with the angle that it is seen from, so history lasts while that stays within the lobe.
+    let turn = length(cross(travel, toward_camera(vec2u(pixel)))) / own.distance;
+    let lifetime = 0.5 * alpha_of(own.roughness) / max(turn, 1e-9);
+    history.age.samples = min(history.age.samples, max(lifetime, SHORTEST_GLOSSY_HISTORY));
+    return history;
 }
 
 // One in how many frames the pixel is sampled: a power of two up to 8.
-fn sampling_period(pixel: vec2i, own: Guide, history: History) -> u32 {
-    let samples = history.age.x;
-    if signal.adaptive == 0u || samples < 1.0 {
+fn sampling_period(pixel: vec2i, own: Guide, history: History, signal: u32) -> u32 {
+    let is_warm = history.age.samples >= WARM_SAMPLES;
+    if signals.adaptive == 0u || history.age.samples < 1.0 {
         return 1u;
     }
-    switch signal.kind {
-        case SIGNAL_SHADOWS {
-            let is_all_or_nothing = all(abs(history.mean - 0.5) > vec4(0.495));
-            return select(1u, 4u, is_all_or_nothing && samples >= 2.0 * WARM_SAMPLES && signal.is_moving == 0u);
+    switch signal {
+        case SHADOWS {
+            // The edge of the sun's shadow is sharp, and would blur while it waits for samples in a moving view.
+            let is_all_or_nothing = abs(history.mean - 0.5) > vec4(0.495);
+            if !is_warm || !is_all_or_nothing.a {
+                return 1u;
+            }
+            return select(2u, 4u, all(is_all_or_nothing) && signals.scene_moves == 0u);
         }
-        case SIGNAL_MATTE {
-            return select(4u, 1u, samples < WARM_SAMPLES);
+        case MATTE {
+            return select(2u, 4u, is_warm);
         }
         default {
             // Sharp reflections need every pixel, and faint blurred ones very few.
-            if own.roughness < 0.2 {
-                return 1u;
+            let is_faint = load_face(pixel).w < 0.25;
+            if own.roughness < SHARP_ROUGHNESS {
+                return select(1u, 2u, is_faint);
             }
-            return select(select(4u, 1u, samples < WARM_SAMPLES), 8u, load_face(pixel).w < 0.5 && own.roughness > 0.4);
+            return select(select(2u, 4u, is_warm), 8u, is_faint);
         }
     }
+}
+
+// Stores the history, and tells whether the pixel gets a sample.
+fn schedule(pixel: vec2i, own: Guide, found: History, signal: u32) -> bool {
+    // A 4x2 Bayer matrix, so that any period spreads its pixels evenly.
+    let diagonal = u32(pixel.x ^ pixel.y);
+    let phase = (diagonal & 1u) | u32(pixel.y & 1) << 1u | (diagonal & 2u) << 1u;
+    let is_needed = own.distance > 0.0 && (signal != GLOSSY || load_face(pixel).w > 0.0);
+    var age = found.age;
+    age.is_due = is_needed && ((view.frame + phase) & (sampling_period(pixel, own, found, signal) - 1u)) == 0u;
+    age.drawn = f32(age.is_due);
+    if view.frame > 0u {
+        age.drawn = (age.drawn + unpack_age(textureLoad(previous_signal_ages, pixel, signals.layers[signal], 0)).drawn) % SAMPLE_INDICES;
+    }
+    textureStore(signal_means_out, pixel, signals.layers[signal], found.mean);
+    textureStore(signal_ages_out, pixel, signals.layers[signal], pack_age(age));
+    return age.is_due;
 }
 
 @compute @workgroup_size(8, 8)
@@ -97,23 +180,17 @@ fn reproject(@builtin(global_invocation_id) thread: vec3u) {
     }
     let pixel = vec2i(thread.xy);
     let own = load_guide(guide, pixel);
-    var history = History();
-    var drawn = 0.0;
+    var taps: Taps;
     if own.distance > 0.0 && view.frame > 0u {
-        history = find_history(pixel, own);
-        history.age.x = min(history.age.x, signal.longest_history);
-        drawn = textureLoad(previous_age, pixel, 0).z;
+        taps = surface_taps(pixel, own);
     }
-    // A 4x2 Bayer matrix, so that any period spreads its pixels evenly.
-    let phase = ((thread.x ^ thread.y) & 1u) | (thread.y & 1u) << 1u | ((thread.x ^ thread.y) & 2u) << 1u;
-    let is_needed = own.distance > 0.0 && (signal.kind != SIGNAL_GLOSSY || load_face(pixel).w > 0.0);
-    let is_due = is_needed && (view.frame + phase) % sampling_period(pixel, own, history) == 0u;
-    if signal.kind == SIGNAL_GLOSSY && is_needed {
-        history.age.x = min(history.age.x, max(glossy_lifetime(thread.xy, own), 1.0));
+    if has_signal(SHADOWS) && schedule(pixel, own, history_at(taps, SHADOWS), SHADOWS) {
+        shadow_queue_out.turns[atomicAdd(&shadow_queue_out.length, 1u)] = pack_turn(thread.xy, SHADOWS);
     }
-    textureStore(mean_out, pixel, history.mean);
-    textureStore(age_out, pixel, vec4(history.age, (drawn + f32(is_due)) % SAMPLE_INDICES, f32(is_due)));
-    if is_due {
-        ray_queue_out.pixels[atomicAdd(&ray_queue_out.length, 1u)] = thread.x | thread.y << 16u;
+    if has_signal(MATTE) && schedule(pixel, own, history_at(taps, MATTE), MATTE) {
+        path_queue_out.turns[atomicAdd(&path_queue_out.length, 1u)] = pack_turn(thread.xy, MATTE);
+    }
+    if has_signal(GLOSSY) && schedule(pixel, own, glossy_history(pixel, own, taps), GLOSSY) {
+        path_queue_out.turns[atomicAdd(&path_queue_out.length, 1u)] = pack_turn(thread.xy, GLOSSY);
     }
 }

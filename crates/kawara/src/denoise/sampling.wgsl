@@ -4,34 +4,33 @@
 
 struct RayQueue {
     length: u32,
-    pixels: array<u32>,
+    turns: array<u32>,
 }
 
 var<storage> ray_queue: RayQueue;
-var mean: texture_2d<f32>;
-var age: texture_2d<f32>;
-var samples_out: texture_storage_2d<rgba32float, write>;
+var signal_means: texture_2d_array<f32>;
+var signal_ages: texture_2d_array<f32>;
+var signal_samples_out: texture_storage_2d_array<rgba32float, write>;
 
 struct Turn {
     pixel: vec2u,
+    signal: u32,
     // In the pixel's own sequence, so that its samples stay stratified however many frames it skips.
     index: u32,
     history: vec4f,
     has_history: bool,
 }
 
-// Tells whether the queue is that long.
-fn take_turn(item: u32, turn: ptr<function, Turn>) -> bool {
-    if item >= ray_queue.length {
-        return false;
-    }
-    let pixel = vec2(ray_queue.pixels[item] & 0xffffu, ray_queue.pixels[item] >> 16u);
-    let age = textureLoad(age, pixel, 0);
-    *turn = Turn(pixel, u32(age.z) - 1u, textureLoad(mean, pixel, 0), age.x > 0.0);
-    return true;
+// `item` is below the queue's length.
+fn turn_of(item: u32) -> Turn {
+    let entry = ray_queue.turns[item];
+    let pixel = vec2(entry, entry >> 15u) & vec2(0x7fffu);
+    let layer = signals.layers[entry >> 30u];
+    let age = unpack_age(textureLoad(signal_ages, pixel, layer, 0));
+    return Turn(pixel, entry >> 30u, u32(age.drawn) - 1u, textureLoad(signal_means, pixel, layer, 0), age.samples > 0.0);
 }
 
-// For indirect light, alpha says whether the ray got away.
-fn store_sample(pixel: vec2u, sample: vec4f) {
-    textureStore(samples_out, pixel, sample);
+// For indirect light, alpha is the `reach` of `Age`.
+fn store_sample(turn: Turn, sample: vec4f) {
+    textureStore(signal_samples_out, turn.pixel, signals.layers[turn.signal], sample);
 }

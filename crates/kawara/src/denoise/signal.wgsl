@@ -1,21 +1,54 @@
-// A signal is a quantity that rays estimate for each pixel, and that is averaged over time and space.
+// A signal is a quantity that rays estimate for each pixel, and that is averaged over time and space. Each has one
+// layer in the denoiser's textures.
 //
-// Its `mean` is, for shadows, the fraction of the lights that arrives and in alpha that of the sun; otherwise it is
-// radiance, and in alpha the mean square of its luminance. Its `age` holds the number of samples in the mean, the share
-// of rays that got away, the number of samples ever drawn at the pixel, and whether this frame draws one.
+// A signal's mean is, for shadows, the fraction of the lights that arrives and in alpha that of the sun. Otherwise it
+// is radiance, and in alpha the mean square of its luminance.
 
-const SIGNAL_SHADOWS = 0u;
-const SIGNAL_MATTE = 1u;
-const SIGNAL_GLOSSY = 2u;
+#import common/math
 
-struct Signal {
-    kind: u32,
+const SHADOWS = 0u;
+const MATTE = 1u;
+const GLOSSY = 2u;
+
+struct Signals {
+    // NONE for a signal that isn't traced.
+    layers: vec3u,
     // The most samples that history may count for. Zero drops it.
     longest_history: f32,
     // Whether stable pixels may skip frames.
     adaptive: u32,
-    // Whether anything is moving, so that history may be out of date.
-    is_moving: u32,
+    camera_moves: u32,
+    // Whether surfaces or lights have changed lately, so that history may be out of date.
+    scene_moves: u32,
 }
 
-var<uniform> signal: Signal;
+var<uniform> signals: Signals;
+
+// What is known of a mean. It is stored as four half-precision numbers.
+struct Age {
+    samples: f32,
+    // The mean of the samples' alpha. For matte light, the share of rays that met nothing close by. For glossy light,
+    // the ray's length over that of the whole way from the camera.
+    reach: f32,
+    // How many samples were ever drawn at this pixel.
+    drawn: f32,
+    // Whether this frame draws one.
+    is_due: bool,
+}
+
+fn unpack_age(texel: vec4f) -> Age {
+    return Age(texel.x, texel.y, texel.z, texel.w > 0.0);
+}
+
+fn pack_age(age: Age) -> vec4f {
+    return vec4(age.samples, age.reach, age.drawn, f32(age.is_due));
+}
+
+fn has_signal(signal: u32) -> bool {
+    return signals.layers[signal] != NONE;
+}
+
+// An entry of a ray queue.
+fn pack_turn(pixel: vec2u, signal: u32) -> u32 {
+    return pixel.x | pixel.y << 15u | signal << 30u;
+}

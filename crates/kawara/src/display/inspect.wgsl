@@ -16,12 +16,12 @@ const SHOW_CLUSTERS = 8;
 const SHOW_LIGHTS = 9;
 const SHOW_MIPS = 10;
 const SHOW_POOL = 11;
-const SHOW_SHADOWS = 12;
+// From here on: the three signals, and then the same before the spatial filter.
+const SHOW_SIGNALS = 12;
 
 var motion: texture_2d<f32>;
 var direct_light: texture_2d<f32>;
-// The ray effect that is shown. Constant: FILTERED, whether this is its filtered texture or its mean over time.
-var effect: texture_2d<f32>;
+var signal_means: texture_2d_array<f32>;
 var inspected_out: texture_storage_2d<rgba32float, write>;
 var picture_out: texture_storage_2d<rgba8unorm, write>;
 var<storage> exposure: f32;
@@ -57,8 +57,13 @@ fn mip_color(pixel: vec2u) -> vec3f {
 }
 
 fn ray_effect(pixel: vec2u) -> Inspected {
-    let value = select(textureLoad(effect, pixel, 0), load_filtered(effect, pixel), FILTERED);
-    if SHOWN != SHOW_SHADOWS {
+    const SIGNAL = u32(max(SHOWN - SHOW_SIGNALS, 0) % 3);
+    if !has_signal(SIGNAL) {
+        return Inspected();
+    }
+    let noisy = textureLoad(signal_means, pixel, signals.layers[SIGNAL], 0);
+    let value = select(load_denoised(pixel, SIGNAL), noisy, SHOWN >= SHOW_SIGNALS + 3);
+    if SIGNAL != SHADOWS {
         return Inspected(value.rgb, as_color(value.rgb * exposure).shown);
     }
     let sun = f32(largest(light_set.sun.intensity) > 0.0);

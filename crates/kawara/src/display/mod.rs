@@ -66,21 +66,9 @@ pub fn tone_map(graph: &mut Graph, view: &View, settings: &Settings, color: &wgp
 
 /// Gives the values that `show` names, and the picture of them.
 pub fn inspect(graph: &mut Graph, view: &View, show: Show) -> (wgpu::TextureView, wgpu::TextureView) {
-    let (effect, filtered) = match show {
-        Show::Shadows => ("shadows_filtered", true),
-        Show::Indirect => ("matte_filtered", true),
-        Show::Reflections => ("glossy_filtered", true),
-        Show::NoisyShadows => ("shadows_mean", false),
-        Show::NoisyIndirect => ("matte_mean", false),
-        _ => ("glossy_mean", false),
-    };
     graph.pass("inspect");
     let values = graph.resources.texture("inspected", RADIANCE, view.output_size);
     let picture = graph.resources.texture("picture", PICTURE_FORMAT, view.output_size);
-    let effect = graph.resources.declared_or_black(effect);
-    let shown = if show == Show::NoisyShadows { Show::Shadows } else { show };
-    let step =
-        graph.compute("display/inspect", "inspect").constant("SHOWN", shown as u32).constant("FILTERED", filtered);
-    step.bind("effect", effect).pixels(view.output_size);
+    graph.compute("display/inspect", "inspect").constant("SHOWN", show as u32).pixels(view.output_size);
     (values, picture)
 }

@@ -35,14 +35,18 @@ impl Graph {
     /// Submits the steps added so far, if there are any, for work outside the graph that needs their results.
     pub fn submit_steps(&mut self, shared: &Shared) -> Result<(), Error> {
         if !self.steps.is_empty() {
-            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+            let mut encoder = self.new_encoder();
             self.record(&mut encoder, shared)?;
             self.gpu.queue.submit([encoder.finish()]);
         }
         Ok(())
     }
 
-    /// Records the remaining steps, and ends the frame.
+    pub fn new_encoder(&self) -> wgpu::CommandEncoder {
+        self.gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("frame") })
+    }
+
+    /// Records the remaining steps, and ends the frame. The caller submits what is left in `encoder`.
     pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, shared: &Shared) -> Result<(), Error> {
         let recorded = self.record(encoder, shared);
         self.end_frame();
@@ -63,21 +67,51 @@ impl Graph {
         let steps = std::mem::take(&mut self.steps);
         self.gpu.queue.write_buffer(&self.uniform_buffer, 0, &self.uniforms);
         self.compile(&steps, shared.stream_layout)?;
-        for steps in steps.chunk_by(|_, next| !matches!(next, Step::Pass(_))) {
-            for step in steps {
-                match step {
-                    Step::Pass(name) => self.timer.begin(encoder, name),
-                    Step::Clear(buffer, bytes) => encoder.clear_buffer(buffer, 0, Some(*bytes)),
-                    Step::Run { key, bindings, work } => {
-                        let group = self.bind_group(key, bindings, shared.structure)?;
-                        let kernel = &self.kernels[key];
-                        let stream = kernel.streams_textures.then_some(shared.stream_group);
-                        encode_run(encoder, key.file, &kernel.pipeline, &group, stream, work);
+        for pass in steps.chunk_by(|_, next| !matches!(next, Step::Pass(_) | Step::Submit)) {
+            match pass[0] {
+                Step::Pass(name) => self.encode_pass(encoder, name, &pass[1..], shared)?,
+                _ => _ = self.gpu.queue.submit([std::mem::replace(encoder, self.new_encoder()).finish()]),
+            }
+        }
+        Ok(())
+    }
+
+    fn encode_pass(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        name: &'static str,
+        steps: &[Step],
+        shared: &Shared,
+    ) -> Result<(), Error> {
+        self.timer.begin(encoder, name);
+        // Dispatches in a row share one of wgpu's passes, each of which costs it a command buffer.
+        let mut compute = None;
+        for step in steps {
+            match step {
+                Step::Clear(buffer, bytes) => {
+                    compute = None;
+                    encoder.clear_buffer(buffer, 0, Some(*bytes));
+                }
+                Step::Run { key, bindings, work } => {
+                    let group = self.bind_group(key, bindings, shared.structure)?;
+                    let kernel = &self.kernels[key];
+                    let stream = kernel.streams_textures.then_some(shared.stream_group);
+                    if let Pipeline::Compute { pipeline, workgroup_size } = &kernel.pipeline {
+                        let descriptor = wgpu::ComputePassDescriptor { label: Some(name), timestamp_writes: None };
+                        let pass =
+                            compute.get_or_insert_with(|| encoder.begin_compute_pass(&descriptor).forget_lifetime());
+                        bind!(pass, pipeline, &group, stream);
+                        dispatch(pass, *workgroup_size, work);
+                    } else {
+                        compute = None;
+                        encode_rays_or_draw(encoder, key.file, &kernel.pipeline, &group, stream, work);
                     }
                 }
+                Step::Pass(_) | Step::Submit => unreachable!("these end a pass"),
             }
-            self.timer.end(encoder);
         }
+        drop(compute);
+        self.timer.end(encoder);
         Ok(())
     }
 
@@ -144,7 +178,22 @@ impl Graph {
     }
 }
 
-fn encode_run(
+fn dispatch(pass: &mut wgpu::ComputePass, workgroup_size: [u32; 3], work: &Work) {
+    match work {
+        Work::Threads(threads) => {
+            let [x, y, z] = std::array::from_fn(|axis| threads[axis].div_ceil(workgroup_size[axis]));
+            pass.dispatch_workgroups(x, y, z);
+        }
+        Work::Items(count) => {
+            let groups = count.div_ceil(workgroup_size[0]);
+            pass.dispatch_workgroups(groups.min(ITEM_ROW), groups.div_ceil(ITEM_ROW), 1);
+        }
+        Work::Indirect(arguments, offset) => pass.dispatch_workgroups_indirect(arguments, *offset),
+        Work::Draw(_) => unreachable!("a compute step was given a draw"),
+    }
+}
+
+fn encode_rays_or_draw(
     encoder: &mut wgpu::CommandEncoder,
     label: &str,
     pipeline: &Pipeline,
@@ -154,22 +203,6 @@ fn encode_run(
 ) {
     let label = Some(label);
     match (pipeline, work) {
-        (Pipeline::Compute { pipeline, workgroup_size }, _) => {
-            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes: None });
-            bind!(pass, pipeline, group, stream);
-            match work {
-                Work::Threads(threads) => {
-                    let [x, y, z] = std::array::from_fn(|axis| threads[axis].div_ceil(workgroup_size[axis]));
-                    pass.dispatch_workgroups(x, y, z);
-                }
-                Work::Items(count) => {
-                    let groups = count.div_ceil(workgroup_size[0]);
-                    pass.dispatch_workgroups(groups.min(ITEM_ROW), groups.div_ceil(ITEM_ROW), 1);
-                }
-                Work::Indirect(arguments, offset) => pass.dispatch_workgroups_indirect(arguments, *offset),
-                Work::Draw(_) => unreachable!("a compute step was given a draw"),
-            }
-        }
         (Pipeline::Rays(pipeline), Work::Items(count)) => {
             let mut pass = encoder.begin_ray_tracing_pass(&wgpu::RayTracingPassDescriptor { label });
             bind!(pass, pipeline, group, stream);

@@ -38,6 +38,7 @@ pub struct Graph {
 
 enum Step {
     Pass(&'static str),
+    Submit,
     Clear(wgpu::Buffer, u64),
     Run { key: KernelKey, bindings: Vec<(&'static str, Resource)>, work: Work },
 }
@@ -94,6 +95,11 @@ impl Graph {
     /// Starts the pass under whose name the following steps are timed and marked.
     pub fn pass(&mut self, name: &'static str) {
         self.steps.push(Step::Pass(name));
+    }
+
+    /// Ends the pass and hands all steps so far to the GPU, which works on them while the rest are recorded.
+    pub fn submit_so_far(&mut self) {
+        self.steps.push(Step::Submit);
     }
 
     /// Declares a uniform for the whole frame.

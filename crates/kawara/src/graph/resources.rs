@@ -33,6 +33,24 @@ impl From<&wgpu::TextureView> for Resource {
     }
 }
 
+/// The size of a texture: width and height, and for an array its layers.
+pub trait Shape: Copy {
+    fn extent(self) -> (wgpu::Extent3d, wgpu::TextureViewDimension);
+}
+
+impl Shape for [u32; 2] {
+    fn extent(self) -> (wgpu::Extent3d, wgpu::TextureViewDimension) {
+        ([self[0], self[1], 1].extent().0, wgpu::TextureViewDimension::D2)
+    }
+}
+
+impl Shape for [u32; 3] {
+    fn extent(self) -> (wgpu::Extent3d, wgpu::TextureViewDimension) {
+        let [width, height, depth_or_array_layers] = self;
+        (wgpu::Extent3d { width, height, depth_or_array_layers }, wgpu::TextureViewDimension::D2Array)
+    }
+}
+
 /// A texture of this frame, and the same of the last.
 pub struct History {
     pub current: wgpu::TextureView,
@@ -80,8 +98,8 @@ impl Resources {
     }
 
     /// Declares a texture that compute shaders read and write, zeroed when new.
-    pub fn texture(&mut self, name: &'static str, format: wgpu::TextureFormat, size: [u32; 2]) -> wgpu::TextureView {
-        self.texture_for(name, format, size, wgpu::TextureUsages::STORAGE_BINDING | wgpu::TextureUsages::COPY_SRC)
+    pub fn texture(&mut self, name: &'static str, format: wgpu::TextureFormat, shape: impl Shape) -> wgpu::TextureView {
+        self.texture_for(name, format, shape, wgpu::TextureUsages::STORAGE_BINDING | wgpu::TextureUsages::COPY_SRC)
     }
 
     /// Declares a texture that can be read, and used as `usage` says.
@@ -89,25 +107,25 @@ impl Resources {
         &mut self,
         name: &'static str,
         format: wgpu::TextureFormat,
-        [width, height]: [u32; 2],
+        shape: impl Shape,
         usage: wgpu::TextureUsages,
     ) -> wgpu::TextureView {
-        let size = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
+        let (size, dimension) = shape.extent();
+        let view_descriptor = wgpu::TextureViewDescriptor { dimension: Some(dimension), ..Default::default() };
         let view = match self.get(name) {
             Some(Resource::Texture(view)) if view.texture().size() == size && view.texture().format() == format => {
                 view.clone()
             }
-            _ => self
-                .device
-                .create_texture(&texture_descriptor(name, format, size, usage))
-                .create_view(&Default::default()),
+            _ => {
+                self.device.create_texture(&texture_descriptor(name, format, size, usage)).create_view(&view_descriptor)
+            }
         };
         self.set(name, &view);
         view
     }
 
     /// Declares a texture whose contents from the last frame stay readable as `previous_name`.
-    pub fn history(&mut self, name: &'static str, format: wgpu::TextureFormat, size: [u32; 2]) -> History {
+    pub fn history(&mut self, name: &'static str, format: wgpu::TextureFormat, size: impl Shape) -> History {
         let spare = self.entries.get_mut(name).and_then(|entry| entry.previous.take());
         let previous = self.texture(name, format, size);
         let is_new = self.is_new(name) || spare.is_none();
@@ -126,13 +144,6 @@ impl Resources {
     /// Whether this frame's declaration of `name` made it afresh.
     pub fn is_new(&self, name: &str) -> bool {
         self.entries.get(name).is_none_or(|entry| entry.is_new)
-    }
-
-    /// The texture if this frame has declared it so far, and else one black texel. A shader must have something
-    /// bound for each input that it names, also for those that its constants say don't exist.
-    pub fn declared_or_black(&mut self, name: &str) -> Resource {
-        let declared = self.entries.get(name).filter(|entry| entry.declared).map(|entry| entry.current.clone());
-        declared.unwrap_or_else(|| (&self.texture("black", wgpu::TextureFormat::Rgba16Float, [1, 1])).into())
     }
 
     /// The resource that a WGSL variable of this name is bound to.

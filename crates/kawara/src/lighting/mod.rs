@@ -86,16 +86,9 @@ pub fn cull_around(graph: &mut Graph, view: &View, world: &World, plan: &Plan, b
 /// Adds direct and indirect light to `radiance`.
 pub fn compose(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
     graph.pass("compose");
-    let inputs = ["shadows_filtered", "matte_filtered", "matte_age", "glossy_filtered"];
-    let inputs = inputs.map(|name| (name, graph.resources.declared_or_black(name)));
-    let compose = inputs
-        .into_iter()
-        .fold(graph.compute("lighting/compose", "compose"), |step, (name, input)| step.bind(name, input));
-    compose
+    graph
+        .compute("lighting/compose", "compose")
         .constant("DIRECT", !world.lights.records().is_empty())
-        .constant("SHADOWS", plan.shadows)
-        .constant("MATTE", plan.matte.is_some())
-        .constant("GLOSSY", plan.glossy.is_some())
         .constant("AMBIENT", plan.ambient)
         .pixels(view.size);
 }

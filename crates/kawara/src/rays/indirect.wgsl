@@ -3,38 +3,45 @@
 
 #import denoise/sampling
 #import material/gbuffer
-#import rays/path
+#import rays/cache
+#import rays/workers
 
 const SHARP_TEXTURES = false;
 
-var<uniform> rules: PathRules;
+// For matte and for glossy light.
+var<uniform> signal_rules: array<PathRules, 2>;
 
-fn unit_lobes(whole: Brdf) -> Brdf {
-    if signal.kind == SIGNAL_GLOSSY {
-        return glossy_lobes(whole);
-    }
-    return matte_lobe(whole);
+fn path_count() -> u32 {
+    return ray_queue.length;
 }
 
-fn known_radiance(path: Path, hit: Hit, rules: PathRules) -> vec4f {
+fn begin_path(item: u32, path: ptr<function, Path>, vertex: ptr<function, Vertex>) {
+    let turn = turn_of(item);
+    let point = visible_point(turn.pixel);
+    let whole = brdf_of(load_surface(turn.pixel), point.toward_viewer);
+    *vertex = Vertex(departure_from(point), matte_lobe(whole), Boundary());
+    if turn.signal == GLOSSY {
+        vertex.brdf = glossy_lobes(whole);
+    }
+    let random = random_for(turn.pixel, turn.index, select(PURPOSE_MATTE, PURPOSE_GLOSSY, turn.signal == GLOSSY));
+    *path = path_from_surface(pixel_cone(turn.pixel, point), signal_rules[turn.signal - MATTE], random);
+}
+
+fn known_radiance(path: Path, hit: Hit) -> vec4f {
     return vec4(0.0);
 }
 
-fn ray_main(item: u32) {
-    var turn: Turn;
-    if !take_turn(item, &turn) {
-        return;
-    }
-    let pixel = turn.pixel;
-    let point = visible_point(pixel);
-    let start = Vertex(departure_from(point), unit_lobes(brdf_of(load_surface(pixel), point.toward_viewer)), Boundary());
-    var random = random_for(pixel, turn.index, select(PURPOSE_MATTE, PURPOSE_GLOSSY, signal.kind == SIGNAL_GLOSSY));
-    let width = pixel_size(dot(point.position, view.forward)) * view.texture_scale;
-    var path = start_path(pixel_ray(pixel), Cone(pixel, width, view.pixel_spread * view.texture_scale));
-    follow_path(&path, start, false, vec2(0.0), rules, &random);
+fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, distance: f32) -> bool {
+    return consult_cache(path, vertex, distance);
+}
 
+fn end_path(item: u32, path: Path) {
+    let turn = turn_of(item);
+    let found = teach_cache(path);
     // The first weight is 1 on average. With history as a control variate, its spread adds no noise in even light.
-    let expected = select(path.radiance / max(path.first_weight, vec3(1.0)), max(turn.history.rgb, vec3(0.0)), turn.has_history);
-    let radiance = path.radiance + expected * (1.0 - path.first_weight);
-    store_sample(pixel, vec4(radiance, f32(path.is_open)));
+    let expected = select(found / max(path.first_weight, 1.0), max(turn.history.rgb, vec3(0.0)), turn.has_history);
+    let to_camera = distance_from_depth(load_depth(turn.pixel));
+    let is_open = path.first_distance > path.rules.open_distance;
+    let reach = select(f32(is_open), path.first_distance / (path.first_distance + to_camera), turn.signal == GLOSSY);
+    store_sample(turn, vec4(found + expected * (1.0 - path.first_weight), reach));
 }

@@ -11,7 +11,7 @@ use kawara_gpu::Gpu;
 use kawara_scene::Scene;
 
 use crate::Error;
-use crate::denoise::{Denoiser, Signal};
+use crate::denoise::Denoiser;
 use crate::graph::Graph;
 use crate::material::RADIANCE;
 use crate::plan::Plan;
@@ -91,19 +91,21 @@ impl RayScene {
     }
 }
 
-/// Leaves `shadows_filtered`, `matte_filtered` and `glossy_filtered`, for those that the plan has.
+/// Leaves `signals_filtered`, with the shadows, matte light and glossy light that the plan has.
 pub fn trace_effects(graph: &mut Graph, view: &View, plan: &Plan, denoiser: &Denoiser) {
-    if plan.shadows || plan.matte.is_some() || plan.glossy.is_some() {
-        denoiser.prepare(graph, view);
-    }
-    if plan.shadows {
-        denoiser.estimate(graph, view, Signal::Shadows, plan, "rays/shadows", |rays| rays);
-    }
-    for (signal, rules) in [(Signal::Matte, plan.matte), (Signal::Glossy, plan.glossy)] {
-        if let Some(rules) = rules {
-            denoiser.estimate(graph, view, signal, plan, "rays/indirect", |rays| rays.uniform("rules", &rules));
+    let pixels = view.size[0] * view.size[1];
+    denoiser.estimate(graph, view, plan, |graph, queues| {
+        if plan.shadows {
+            graph.pass("shadows");
+            graph.rays("rays/shadows").constant("COUNTS", plan.counts).bind("ray_queue", &queues.shadows).items(pixels);
         }
-    }
+        if plan.matte.or(plan.glossy).is_some() {
+            graph.pass("indirect");
+            let rules = [plan.matte, plan.glossy].map(|rules| rules.unwrap_or(PathRules::zeroed()));
+            let rays = graph.rays("rays/indirect").constant("COUNTS", plan.counts).uniform("signal_rules", &rules);
+            rays.bind("ray_queue", &queues.paths).items(2 * pixels);
+        }
+    });
 }
 
 /// Adds a sample to the reference picture, and gives that.

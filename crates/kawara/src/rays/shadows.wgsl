@@ -16,10 +16,10 @@ fn relative_color(pixel: vec2u, incoming: Incoming, sum: vec3f) -> vec3f {
 }
 
 fn ray_main(item: u32) {
-    var turn: Turn;
-    if !take_turn(item, &turn) {
+    if item >= ray_queue.length {
         return;
     }
+    let turn = turn_of(item);
     let pixel = turn.pixel;
     let point = visible_point(pixel);
     let departure = departure_from(point);
@@ -50,5 +50,5 @@ fn ray_main(item: u32) {
             arriving = vec4(expected + (passing - expected) * relative_color(pixel, incoming, direct.rgb), arriving.a);
         }
     }
-    store_sample(pixel, arriving);
+    store_sample(turn, arriving);
 }

@@ -144,7 +144,7 @@ fn transmittance_to(departure: Departure, direction: vec3f, distance: f32, cone:
         let offset = departure.position - ray.origin + direction * distance;
         ray.direction = normalize_or(offset, direction);
         // It stops short of the surface that a light may lie on.
-        reach = length(offset) * 0.999 - departure.clearance;
+        reach = length(offset) * 0.99998 - 4.0 * departure.clearance;
     }
     return transmittance(ray, reach, cone);
 }

@@ -25,10 +25,12 @@ impl Renderer {
 
         visibility::draw(graph, view, world, plan);
         let radiance = material::resolve(graph, view);
+        graph.submit_so_far();
         let shaded = if let Some(rules) = &plan.reference {
             rays::trace_reference(graph, view, plan, rules, self.still_frames)
         } else {
             lighting::shade(graph, view, world, plan);
+            graph.submit_so_far();
             rays::trace_effects(graph, view, plan, &self.denoiser);
             lighting::compose(graph, view, world, plan);
             radiance
@@ -68,7 +70,7 @@ impl Renderer {
 
         let gpu = self.graph.gpu.clone();
         gpu.poll()?;
-        let mut encoder = gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("frame") });
+        let mut encoder = self.graph.new_encoder();
         self.graph.timer.begin(&mut encoder, "texture_uploads");
         let moving_fast = view.moves_fast(&previous, self.world.placement.radius);
         self.streamer.begin_frame(&mut encoder, FrameHints { every_pixel: is_still, moving_fast })?;

@@ -6,8 +6,8 @@
 #import visibility/queue
 #import visibility/triangle
 
-// The most pixels in the box of a triangle that one thread draws.
-const SMALL_AREA = 64u;
+// The most pixels in the box of a triangle that one thread draws. An alpha test makes each of them slow.
+const SMALL_AREA = select(64u, 4u, MASKED);
 // A slice is every nth square of this many pixels a side in the triangle's box.
 const SQUARE = 32u;
 const MOST_SLICES = 256u;

@@ -51,7 +51,9 @@ fn real_time_settles_near_the_reference() {
 fn a_pipeline_and_inline_queries_give_the_same_picture_every_time() {
     let (gpu, (mut scene, _)) = (gpu!(), room("room_points"));
     add(&mut scene, sphere([0.4, 0.4, -0.3], 0.4, 8), Material { roughness: 0.3, ..mirror() });
-    let [inline, pipeline, again] = [0, 1, 0].map(|backend| render(&gpu, &scene, &scene.cameras[0], ROOM_SIZE, &format!("{EFFECTS} still_frames=6 {}", BACKENDS[backend])));
+    let [inline, pipeline, again] = [0, 1, 0].map(|backend| {
+        render(&gpu, &scene, &scene.cameras[0], ROOM_SIZE, &format!("{EFFECTS} still_frames=6 {}", BACKENDS[backend]))
+    });
     assert_tiles_match(&pipeline, &inline, 4, 0.02);
     assert!(inline == again);
 }
@@ -60,7 +62,8 @@ fn a_pipeline_and_inline_queries_give_the_same_picture_every_time() {
 fn rays_find_no_more_light_in_a_furnace_than_is_there() {
     let gpu = gpu!();
     let even = Picture { size: [32, 32], pixels: vec![[2.0, 2.0, 2.0, 1.0]; 32 * 32] };
-    for changes in [&format!("{EFFECTS} still_frames=32"), "mode=reference reference.samples=128 reference.bounces=32"] {
+    for changes in [&format!("{EFFECTS} still_frames=32"), "mode=reference reference.samples=128 reference.bounces=32"]
+    {
         assert_tiles_match(&render(&gpu, &furnace(), &from_above(), [32, 32], changes), &even, 4, 0.025);
     }
 }
@@ -68,9 +71,15 @@ fn rays_find_no_more_light_in_a_furnace_than_is_there() {
 #[test]
 fn one_bounce_is_direct_light_from_any_number_of_lights() {
     let (gpu, mut random) = (gpu!(), random(9));
-    let lights = [(); 300].map(|()| point_light([random() * 6.0 - 3.0, 0.3 + random(), random() * 6.0 - 3.0].map(f64::from), random(), Some(1.5)));
-    let scene = scene_of([(floor([0.0; 3], 4.0), matte([0.8; 3]))], lights.into_iter().chain([sun([1.0, -1.0, 0.0], 2.0), sun([0.0, -1.0, 1.0], 1.0)]));
-    let [reference, summed] = ["mode=reference reference.bounces=1", ""].map(|changes| render(&gpu, &scene, &from_above(), [24, 24], changes));
+    let lights = [(); 300].map(|()| {
+        point_light([random() * 6.0 - 3.0, 0.3 + random(), random() * 6.0 - 3.0].map(f64::from), random(), Some(1.5))
+    });
+    let scene = scene_of(
+        [(floor([0.0; 3], 4.0), matte([0.8; 3]))],
+        lights.into_iter().chain([sun([1.0, -1.0, 0.0], 2.0), sun([0.0, -1.0, 1.0], 1.0)]),
+    );
+    let [reference, summed] = ["mode=reference reference.bounces=1", ""]
+        .map(|changes| render(&gpu, &scene, &from_above(), [24, 24], changes));
     assert_tiles_match(&reference, &summed, 4, 0.03);
 }
 
@@ -80,13 +89,21 @@ fn a_ceiling_blocks_its_share_of_the_sky_once() {
     let parts = [(floor([0.0; 3], 1.0), matte([1.0; 3])), (floor([0.0, 1.0, 0.0], 1.0), matte([0.0; 3]))];
     let scene = Scene { environment: Some(Environment::uniform(Vec3::ONE)), ..scene_of(parts, []) };
     // The form factor from a point to a parallel rectangle with a corner straight above it, one metre up.
-    let corner = |a: f32, b: f32| [(a, b), (b, a)].map(|(a, b)| a / a.hypot(1.0) * (b / a.hypot(1.0)).atan()).iter().sum::<f32>() / (2.0 * PI);
+    let corner = |a: f32, b: f32| {
+        [(a, b), (b, a)].map(|(a, b)| a / a.hypot(1.0) * (b / a.hypot(1.0)).atan()).iter().sum::<f32>() / (2.0 * PI)
+    };
     let expected = floor_picture(&under_the_occluders(), [32, 32], |point| {
         let quarters = [1.0 - point.x, 1.0 + point.x].map(|a| corner(a, 1.0 - point.z) + corner(a, 1.0 + point.z));
         Vec3::splat(1.0 - quarters[0] - quarters[1])
     });
     for effects in ["effects.ao=true", "effects.gi=true", "effects.ao=true effects.gi=true"] {
-        let picture = render(&gpu, &scene, &under_the_occluders(), [32, 32], &format!("{effects} effects.ao_distance=9 still_frames=48"));
+        let picture = render(
+            &gpu,
+            &scene,
+            &under_the_occluders(),
+            [32, 32],
+            &format!("{effects} effects.ao_distance=9 still_frames=48"),
+        );
         assert_tiles_match(&picture, &expected, 8, 0.05);
     }
     let short_range = render(&gpu, &scene, &under_the_occluders(), [32, 32], "effects.ao=true effects.ao_distance=0.9");
@@ -97,7 +114,10 @@ fn a_ceiling_blocks_its_share_of_the_sky_once() {
 fn a_single_sided_panel_lights_only_what_is_in_front() {
     let gpu = gpu!();
     let glowing = Material { emissive: Vec3::splat(50.0), ..matte([0.0; 3]) };
-    let scene = scene_of([(floor([0.0; 3], 1.0), matte([1.0; 3])), (quad(Vec3::Y * 0.8, Vec3::NEG_Z * 0.2, Vec3::Y * 0.2), glowing)], []);
+    let scene = scene_of(
+        [(floor([0.0; 3], 1.0), matte([1.0; 3])), (quad(Vec3::Y * 0.8, Vec3::NEG_Z * 0.2, Vec3::Y * 0.2), glowing)],
+        [],
+    );
     let picture = render(&gpu, &scene, &under_the_occluders(), [32, 32], "effects.shadows=true");
     assert!(color(&picture, 24, 16).x > 0.5 && color(&picture, 4, 16).x < 0.005);
 }
@@ -108,9 +128,11 @@ fn a_mirror_shows_a_masked_chequer() {
     let mut scene = chequer(unlit([1.0, 0.0, 0.0]));
     add(&mut scene, floor([0.0; 3], 4.0), mirror());
     scene.environment = Some(Environment::uniform(Vec3::Z));
-    let expected = floor_picture(&under_the_occluders(), [16, 16], |point| if is_hole(point) { Vec3::Z } else { Vec3::X });
+    let expected =
+        floor_picture(&under_the_occluders(), [16, 16], |point| if is_hole(point) { Vec3::Z } else { Vec3::X });
     for backend in BACKENDS {
-        let picture = render(&gpu, &scene, &under_the_occluders(), [16, 16], &format!("effects.reflections=true {backend}"));
+        let picture =
+            render(&gpu, &scene, &under_the_occluders(), [16, 16], &format!("effects.reflections=true {backend}"));
         assert_tiles_match(&picture, &expected, 4, 0.25);
     }
 }
@@ -118,9 +140,16 @@ fn a_mirror_shows_a_masked_chequer() {
 #[test]
 fn a_texture_seen_only_in_a_mirror_streams_in_at_the_footprint_of_the_ray() {
     let gpu = gpu!();
-    let painted = Material { double_sided: true, textures: [(TextureSlot::BaseColor, TextureBinding::new(0))].into(), ..unlit([1.0; 3]) };
+    let painted = Material {
+        double_sided: true,
+        textures: [(TextureSlot::BaseColor, TextureBinding::new(0))].into(),
+        ..unlit([1.0; 3])
+    };
     let stripes = texture(2048, |x, _| [if x / 16 % 2 == 0 { 255 } else { 0 }, 128, 0, 255]);
-    let scene = Scene { textures: vec![stripes], ..scene_of([(floor([0.0; 3], 4.0), mirror()), (floor([0.0, 0.01, 0.0], 1.0), painted)], []) };
+    let scene = Scene {
+        textures: vec![stripes],
+        ..scene_of([(floor([0.0; 3], 4.0), mirror()), (floor([0.0, 0.01, 0.0], 1.0), painted)], [])
+    };
     let camera = kawara::Camera { position: DVec3::Y * 0.005, ..from_above() };
     let mut renderer = Renderer::new(&gpu, scene, exact("effects.reflections=true still_frames=2")).unwrap();
     renderer.settle(&camera, [512, 512]).unwrap();
@@ -147,7 +176,12 @@ fn a_still_view_does_not_crawl_and_a_light_switched_off_is_gone_at_once() {
 
         renderer.edit_lights(|lights| lights[0].intensity = Vec3::ZERO);
         (0..4).for_each(|_| _ = renderer.render(&camera, ROOM_SIZE).unwrap());
-        assert_tiles_match(&renderer.radiance().unwrap(), &render(&gpu, &remaining, &camera, ROOM_SIZE, &changes), 16, 0.12);
+        assert_tiles_match(
+            &renderer.radiance().unwrap(),
+            &render(&gpu, &remaining, &camera, ROOM_SIZE, &changes),
+            16,
+            0.12,
+        );
     }
 }
 

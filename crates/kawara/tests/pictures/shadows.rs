@@ -47,11 +47,15 @@ fn each_of_64_coloured_lights_casts_its_shadow_with_one_ray_a_pixel() {
     let (gpu, mut random) = (gpu!(), random(3));
     let lights = [(); 64].map(|()| {
         let position = [random() * 2.0 - 1.0, 2.0 + random(), random() * 2.0 - 1.0];
-        Light { intensity: Vec3::new(1.0 + position[0], 0.5, 1.0 - position[0]), ..point_light(position.map(f64::from), 1.0, None) }
+        Light {
+            intensity: Vec3::new(1.0 + position[0], 0.5, 1.0 - position[0]),
+            ..point_light(position.map(f64::from), 1.0, None)
+        }
     });
     let expected = floor_picture(&under_the_occluders(), [48, 48], |point| under_canopy(&lights, point));
     for backend in BACKENDS {
-        let mut renderer = Renderer::new(&gpu, canopy(lights), exact(&format!("{SHADOWS} {backend} still_frames=32"))).unwrap();
+        let mut renderer =
+            Renderer::new(&gpu, canopy(lights), exact(&format!("{SHADOWS} {backend} still_frames=32"))).unwrap();
         renderer.settle(&under_the_occluders(), [48, 48]).unwrap();
         assert_tiles_match(&renderer.radiance().unwrap(), &expected, 4, 0.06);
         renderer.count_work(&under_the_occluders(), [48, 48]).unwrap();
@@ -65,25 +69,38 @@ fn unshadowed_pixels_have_no_noise() {
     let colored = |x: f64, intensity| Light { intensity, ..point_light([x, 1.0, 0.0], 1.0, Some(1.6)) };
     let lights = [colored(-0.5, Vec3::X), colored(0.5, Vec3::new(0.0, 2.0, 1.0)), sun([0.3, -1.0, 0.0], 0.2)];
     let scene = scene_of([(floor([0.0; 3], 4.0), matte([1.0; 3]))], lights);
-    let [shadowed, plain] = [&format!("{SHADOWS} still_frames=2"), ""].map(|changes| render(&gpu, &scene, &from_above(), [32, 32], changes));
+    let [shadowed, plain] = [&format!("{SHADOWS} still_frames=2"), ""]
+        .map(|changes| render(&gpu, &scene, &from_above(), [32, 32], changes));
     assert_pixels_match(&shadowed, &plain, 1e-4);
 }
 
 #[test]
 fn a_wide_sun_has_the_penumbra_of_a_disc() {
     let (gpu, angular_radius) = (gpu!(), 0.4_f32);
-    let light = Light { kind: LightKind::Directional { direction: Vec3::NEG_Y, angular_radius }, intensity: Vec3::splat(PI) };
-    let scene = scene_of([(floor([0.0; 3], 4.0), matte([1.0; 3])), (floor([-4.0, 1.0, 0.0], 4.0), matte([1.0; 3]))], [light]);
+    let light =
+        Light { kind: LightKind::Directional { direction: Vec3::NEG_Y, angular_radius }, intensity: Vec3::splat(PI) };
+    let scene =
+        scene_of([(floor([0.0; 3], 4.0), matte([1.0; 3])), (floor([-4.0, 1.0, 0.0], 4.0), matte([1.0; 3]))], [light]);
     let expected = floor_picture(&under_the_occluders(), [32, 32], |point| {
         let edge = (point.x / angular_radius.tan()).clamp(-1.0, 1.0);
         Vec3::splat(0.5 + (edge.asin() + edge * (1.0 - edge * edge).sqrt()) / PI)
     });
-    assert_tiles_match(&render(&gpu, &scene, &under_the_occluders(), [32, 32], &format!("{SHADOWS} still_frames=48")), &expected, 8, 0.06);
+    assert_tiles_match(
+        &render(&gpu, &scene, &under_the_occluders(), [32, 32], &format!("{SHADOWS} still_frames=48")),
+        &expected,
+        8,
+        0.06,
+    );
 }
 
 /// A sheet at a height of one metre, with holes where [`is_hole`] says.
 pub fn chequer(material: Material) -> Scene {
-    let masked = Material { alpha: AlphaMode::Mask { cutoff: 0.5 }, double_sided: true, textures: [(TextureSlot::BaseColor, TextureBinding::new(0))].into(), ..material };
+    let masked = Material {
+        alpha: AlphaMode::Mask { cutoff: 0.5 },
+        double_sided: true,
+        textures: [(TextureSlot::BaseColor, TextureBinding::new(0))].into(),
+        ..material
+    };
     let holes = texture(256, |x, y| [255, 255, 255, if (x / 64 + y / 64) % 2 == 0 { 0 } else { 255 }]);
     Scene { textures: vec![holes], ..scene_of([(floor([0.0, 1.0, 0.0], 1.0), masked)], []) }
 }
@@ -100,7 +117,11 @@ fn a_masked_chequer_casts_a_chequered_shadow() {
     scene.lights.push(sun([0.0, -1.0, 0.0], PI));
     let expected = floor_picture(&under_the_occluders(), [32, 32], |point| Vec3::splat(is_hole(point).into()));
     for backend in BACKENDS {
-        assert_pixels_match(&render(&gpu, &scene, &under_the_occluders(), [32, 32], &format!("{SHADOWS} {backend}")), &expected, 0.02);
+        assert_pixels_match(
+            &render(&gpu, &scene, &under_the_occluders(), [32, 32], &format!("{SHADOWS} {backend}")),
+            &expected,
+            0.02,
+        );
     }
 }
 
@@ -109,10 +130,17 @@ fn a_coarse_sphere_has_no_acne_and_a_smooth_terminator_at_any_scale() {
     let gpu = gpu!();
     for (scale, backend) in [(1e-3, BACKENDS[0]), (1.0, BACKENDS[1]), (1e4, BACKENDS[0])] {
         let mut scene = scene_of([(sphere([0.0; 3], 0.5, 8), matte([1.0; 3]))], [sun([-1.0, -0.3, -0.1], PI)]);
-        scene.instances[0].transform = DAffine3::from_scale(DVec3::splat(scale)) * DAffine3::from_translation(DVec3::splat(3.0));
+        scene.instances[0].transform =
+            DAffine3::from_scale(DVec3::splat(scale)) * DAffine3::from_translation(DVec3::splat(3.0));
         let camera = looking([3.0 * scale, 3.2 * scale, 4.5 * scale], [3.0 * scale; 3]);
-        let [shadowed, plain] = [&format!("{SHADOWS} {backend}"), ""].map(|changes| render(&gpu, &scene, &camera, [64, 64], changes));
-        let worst = shadowed.pixels.iter().zip(&plain.pixels).map(|(shadowed, plain)| plain[0] - shadowed[0]).fold(0.0, f32::max);
+        let [shadowed, plain] =
+            [&format!("{SHADOWS} {backend}"), ""].map(|changes| render(&gpu, &scene, &camera, [64, 64], changes));
+        let worst = shadowed
+            .pixels
+            .iter()
+            .zip(&plain.pixels)
+            .map(|(shadowed, plain)| plain[0] - shadowed[0])
+            .fold(0.0, f32::max);
         assert!(worst < 0.05, "at a scale of {scale}, a convex shape shades itself by {worst}");
     }
 }
@@ -125,7 +153,11 @@ fn shadows_stay_in_contact_from_a_millimetre_to_ten_kilometres() {
         let parts = [(floor([0.0; 3], 1.0), matte([1.0; 3])), (floor([-1.0, 0.004, 0.0], 1.0), matte([1.0; 3]))];
         let mut scene = scene_of(parts, [sun([62.5, -1.0, 0.0], 100.0)]);
         scene.instances.iter_mut().for_each(|instance| instance.transform = DAffine3::from_scale(DVec3::splat(scale)));
-        let camera = Camera { position: DVec3::Y * scale, projection: Projection::Orthographic { half_height: scale as f32 }, ..from_above() };
+        let camera = Camera {
+            position: DVec3::Y * scale,
+            projection: Projection::Orthographic { half_height: scale as f32 },
+            ..from_above()
+        };
         let picture = render(&gpu, &scene, &camera, [32, 32], SHADOWS);
         let dark: Vec<_> = (0..32).filter(|&x| color(&picture, x, 16).x < 0.05).collect();
         assert_eq!(dark, [16, 17, 18, 19], "at a scale of {scale}");
