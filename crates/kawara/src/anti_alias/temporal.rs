@@ -65,5 +65,5 @@ pub fn accumulate(graph: &mut Graph, view: &View, memory: Memory, color: &wgpu::
         .bind("color", color)
         .uniform("memory", &[memory.kept, memory.is_still.into()])
         .pixels(view.output_size);
-    resolved.current
+    resolved
 }

@@ -10,6 +10,8 @@
 // The difference, in standard deviations, at which a neighbour's weight has fallen to 1/e.
 const RADIANCE_TOLERANCE = 3.0;
 const SHADOW_TOLERANCE = 2.0;
+// Below this noise relative to the mean, more blur would only cost detail.
+const INVISIBLE_NOISE = 0.015;
 // Shadows have less noise and finer detail than indirect light, and sit out the longer strides.
 const LONGEST_SHADOW_STRIDE = 7;
 // How fast weights fall with the squared distance between normals.
@@ -40,7 +42,8 @@ fn start_sum(pixel: vec2u, signal: u32) -> Sum {
 // `apart` is the negative logarithm of the weight that geometry gives the tap.
 fn add_radiance(sum: ptr<function, Sum>, value: vec4f, apart: f32) {
     let variance = max(square(sum.center.a) + square(value.a), TINY);
-    let weight = exp(-apart - square(luminance(sum.center.rgb - value.rgb) / RADIANCE_TOLERANCE) / variance);
+    let need = saturate(variance / max(square(INVISIBLE_NOISE * luminance(sum.center.rgb + value.rgb)), TINY));
+    let weight = need * exp(-apart - square(luminance(sum.center.rgb - value.rgb) / RADIANCE_TOLERANCE) / variance);
     sum.total += vec4(weight * value.rgb, square(weight * value.a));
     sum.weights += weight;
 }
@@ -48,11 +51,11 @@ fn add_radiance(sum: ptr<function, Sum>, value: vec4f, apart: f32) {
 // A fraction's noise follows from its value, as that of coin tosses does. Earlier steps have averaged it over about
 // stride² pixels.
 fn add_fraction(sum: ptr<function, Sum>, value: vec4f, apart: f32, samples: f32) {
-    let own = saturate(vec2(luminance(sum.center.rgb), sum.center.a));
-    let other = saturate(vec2(luminance(value.rgb), value.a));
+    let own = saturate(sum.center);
+    let other = saturate(value);
     let spread = own * (1.0 - own) + other * (1.0 - other) + 0.5 / (samples * samples * samples);
-    let sharpness = samples * f32(stride * stride) / square(SHADOW_TOLERANCE);
-    let weights = exp(-apart - (own - other) * (own - other) * sharpness / spread);
+    let disagreement = (own - other) * (own - other) / spread * (samples * f32(stride * stride) / square(SHADOW_TOLERANCE));
+    let weights = exp(-apart - vec2(dot(disagreement.rgb, vec3(1.0 / 3.0)), disagreement.a));
     sum.total += weights.xxxy * value;
     sum.weights += weights;
 }

@@ -17,7 +17,9 @@ const FRAMES_TO_FORGET: u32 = 64;
 /// The share of all light that history may be wrong by after lights change their brightness.
 const TOLERATED_LIGHT_CHANGE: f32 = 0.02;
 /// The pixels between taps in each step of the filter. They share no factor, so that the taps leave no grid.
-const STRIDES: [i32; 4] = [1, 3, 7, 16];
+const STRIDES: [u32; 4] = [1, 3, 7, 16];
+/// A small picture leaves out the strides that would span its features.
+const PICTURE_WIDTH_IN_STRIDES: u32 = 32;
 
 /// `Signals` in `signal.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -107,10 +109,12 @@ impl Denoiser {
         trace(graph, &queues);
 
         graph.pass("denoise");
-        filtered.rotate_left(STRIDES.len() % 2);
+        let longest = (view.capacity[0].max(view.capacity[1]) / PICTURE_WIDTH_IN_STRIDES).max(STRIDES[1]);
+        let strides = &STRIDES[..STRIDES.partition_point(|&stride| stride <= longest)];
+        filtered.rotate_left(strides.len() % 2);
         graph.compute("denoise/accumulate", "accumulate").bind("signals_filtered_out", &filtered[0]).pixels(view.size);
-        for stride in STRIDES {
-            let step = graph.compute("denoise/filter", "blur").uniform("stride", &stride);
+        for stride in strides {
+            let step = graph.compute("denoise/filter", "blur").uniform("stride", stride);
             step.bind("signals_filtered", &filtered[0]).bind("signals_filtered_out", &filtered[1]).pixels(view.size);
             filtered.swap(0, 1);
         }

@@ -51,12 +51,6 @@ impl Shape for [u32; 3] {
     }
 }
 
-/// A texture of this frame, and the same of the last.
-pub struct History {
-    pub current: wgpu::TextureView,
-    pub previous: wgpu::TextureView,
-}
-
 struct Entry {
     current: Resource,
     previous: Option<Resource>,
@@ -125,7 +119,7 @@ impl Resources {
     }
 
     /// Declares a texture whose contents from the last frame stay readable as `previous_name`.
-    pub fn history(&mut self, name: &'static str, format: wgpu::TextureFormat, size: impl Shape) -> History {
+    pub fn history(&mut self, name: &'static str, format: wgpu::TextureFormat, size: impl Shape) -> wgpu::TextureView {
         let spare = self.entries.get_mut(name).and_then(|entry| entry.previous.take());
         let previous = self.texture(name, format, size);
         let is_new = self.is_new(name) || spare.is_none();
@@ -138,7 +132,7 @@ impl Resources {
             name,
             Entry { current: (&view).into(), previous: Some((&previous).into()), declared: true, is_new },
         );
-        History { current: view, previous }
+        view
     }
 
     /// Whether this frame's declaration of `name` made it afresh.

@@ -108,6 +108,8 @@ struct Departure {
     face_normal: vec3f,
     // How far off the triangle a ray must start to be sure of missing it, in metres.
     clearance: f32,
+    // A step back along the ray that came. In a corner it keeps the start on this side of the other wall too.
+    retreat: vec3f,
     // From the flat triangle up to the curved surface that its vertex normals describe.
     bulge: vec3f,
 }
@@ -127,13 +129,15 @@ fn departure_from(point: SurfacePoint) -> Departure {
         dot(point.corners[1] - point.position, normals[1]),
         dot(point.corners[2] - point.position, normals[2]),
     );
-    return Departure(point.position, point.face_normal, clearance, normals * (max(below, vec3(0.0)) * point.weights));
+    let bulge = normals * (max(below, vec3(0.0)) * point.weights);
+    return Departure(point.position, point.face_normal, clearance, point.toward_viewer * (4.0 * clearance), bulge);
 }
 
 // Only rays that graze the triangle start from the bulge, so that contact shadows stay in contact.
 fn ray_from(departure: Departure, direction: vec3f) -> Ray {
     let grazing = saturate(2.0 - 5.0 * dot(departure.face_normal, direction));
-    return Ray(departure.position + departure.face_normal * departure.clearance + departure.bulge * grazing, direction);
+    let offset = departure.face_normal * departure.clearance + departure.retreat + departure.bulge * grazing;
+    return Ray(departure.position + offset, direction);
 }
 
 // The transmittance to a point that is `distance` away from the surface.

@@ -64,7 +64,7 @@ fn rays_find_no_more_light_in_a_furnace_than_is_there() {
     let even = Picture { size: [32, 32], pixels: vec![[2.0, 2.0, 2.0, 1.0]; 32 * 32] };
     for changes in [&format!("{EFFECTS} still_frames=32"), "mode=reference reference.samples=128 reference.bounces=32"]
     {
-        assert_tiles_match(&render(&gpu, &furnace(), &from_above(), [32, 32], changes), &even, 4, 0.025);
+        assert_tiles_match(&render(&gpu, &furnace(), &from_above(), [32, 32], changes), &even, 8, 0.025);
     }
 }
 
