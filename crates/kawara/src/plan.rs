@@ -10,6 +10,9 @@ use crate::{Error, visibility};
 /// The reach of ambient occlusion where no setting gives one, in scene radii.
 const OCCLUSION_DISTANCE_PER_RADIUS: f64 = 0.125;
 
+/// The cache holds light of any number of bounces, so it would overrule a setting of only a few.
+const FEWEST_CACHED_BOUNCES: u32 = 4;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     pub compute_raster: bool,
@@ -22,6 +25,7 @@ pub struct Plan {
     pub matte: Option<PathRules>,
     pub glossy: Option<PathRules>,
     pub adaptive: bool,
+    pub radiance_cache: bool,
     /// Set in reference mode, which has none of the above effects.
     pub reference: Option<PathRules>,
     /// Whether the environment gives any light.
@@ -65,7 +69,7 @@ impl Plan {
         let has_lights = world.lights.sun().is_some() || !world.lights.records().is_empty();
         let open_distance = effects.ao_distance.or((world.placement.radius * OCCLUSION_DISTANCE_PER_RADIUS) as f32);
         let bouncing =
-            PathRules { bounces: settings.rays.bounces, sky_distance: UNLIMITED, open_distance, smooths_caustics: 1 };
+            PathRules { bounces: settings.rays.bounces, sky_distance: UNLIMITED, open_distance, is_real_time: 1 };
         let matte = if effects.gi {
             Some(bouncing)
         } else {
@@ -81,7 +85,7 @@ impl Plan {
         let glossy = effects
             .reflections
             .then_some(PathRules { bounces: if effects.gi { bouncing.bounces } else { 2 }, ..bouncing });
-        let reference = PathRules { bounces: settings.reference.bounces, smooths_caustics: 0, ..bouncing };
+        let reference = PathRules { bounces: settings.reference.bounces, is_real_time: 0, ..bouncing };
         Ok(Self {
             compute_raster: can_compute && settings.visibility.rasterizer != Rasterizer::Hardware,
             occlusion_culling: settings.visibility.occlusion_culling,
@@ -91,6 +95,7 @@ impl Plan {
             matte: matte.filter(|_| traces),
             glossy: glossy.filter(|_| traces),
             adaptive: settings.rays.adaptive,
+            radiance_cache: settings.rays.cache && effects.gi && settings.rays.bounces >= FEWEST_CACHED_BOUNCES,
             reference: (is_reference && settings.show == Show::Color).then_some(reference),
             ambient,
             transparent: world.instances.flags_in_use & flag::TRANSPARENT != 0,

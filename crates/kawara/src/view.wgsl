@@ -71,3 +71,7 @@ fn pixel_of_item(item: u32) -> vec2u {
     let block = item / 32u;
     return vec2(block % blocks_across * 8u + item % 8u, block / blocks_across * 4u + item / 8u % 4u);
 }
+
+fn pixel_item_count() -> u32 {
+    return (view.size.x + 7u) / 8u * ((view.size.y + 3u) / 4u) * 32u;
+}

@@ -46,6 +46,8 @@ pub struct Denoiser {
     frames_to_forget: u32,
     camera_moved: bool,
     light_change: f32,
+    /// Whether what is stored by position in the world is now in the wrong place.
+    pub anchor_moved: bool,
 }
 
 impl Denoiser {
@@ -56,6 +58,7 @@ impl Denoiser {
             _ => self.frames_to_forget.saturating_sub(1),
         };
         self.camera_moved = view.camera != previous.camera;
+        self.anchor_moved = changes.anchor;
         self.light_change = changes.light_intensity;
     }
 

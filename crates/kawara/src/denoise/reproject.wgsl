@@ -96,9 +96,9 @@ fn history_at(taps: Taps, signal: u32) -> History {
 // and by the mirror equation closer behind a curved one.
 fn image_taps(pixel: vec2i, own: Guide, reach: f32) -> Taps {
     let neighbour = min(vec2u(pixel) + 1u, view.size - 1u);
-    let normal = load_plain_surface(vec2u(pixel)).normal;
-    let bend = distance(normal, load_plain_surface(vec2(neighbour.x, u32(pixel.y))).normal)
-        + distance(normal, load_plain_surface(vec2(u32(pixel.x), neighbour.y)).normal);
+    let normal = load_normal(vec2u(pixel));
+    let bend = distance(normal, load_normal(vec2(neighbour.x, u32(pixel.y))))
+        + distance(normal, load_normal(vec2(u32(pixel.x), neighbour.y)));
     let object_distance = own.distance * reach / max(1.0 - reach, 1e-3);
     let image_distance = object_distance / (1.0 + bend / pixel_size(own.distance) * object_distance);
 

@@ -140,6 +140,13 @@ impl Resources {
         self.entries.get(name).is_none_or(|entry| entry.is_new)
     }
 
+    /// The texture if this frame has declared it so far, and else one black texel. A shader must have something
+    /// bound for each input that it names, also for those that its constants say don't exist.
+    pub fn declared_or_black(&mut self, name: &str) -> Resource {
+        let declared = self.entries.get(name).filter(|entry| entry.declared).map(|entry| entry.current.clone());
+        declared.unwrap_or_else(|| (&self.texture("black", wgpu::TextureFormat::Rgba16Float, [1, 1])).into())
+    }
+
     /// The resource that a WGSL variable of this name is bound to.
     pub fn get(&self, name: &str) -> Option<&Resource> {
         let name = name.strip_suffix("_out").unwrap_or(name);

@@ -42,11 +42,17 @@ fn slice_of(near: f32, far: f32, distance: f32) -> u32 {
     return u32(clamp(32.0 * (distance - near) / max(far - near, TINY), 0.0, 31.0));
 }
 
-// Whether the sphere round a span of the beam touches a spot light's cone.
-fn in_cone(beam: Beam, span: vec2f, light: Light) -> bool {
-    let offset = beam.axis.origin + beam.axis.direction * (0.5 * (span.x + span.y)) - light.position;
-    let radius = 0.5 * (span.y - span.x) * inverseSqrt(beam.inverse_length_squared) + beam.half_diagonal * pixel_size(span.y);
+// The sphere round a span of the beam.
+fn sphere_round(beam: Beam, span: vec2f) -> vec4f {
+    let half_length = 0.5 * (span.y - span.x) * inverseSqrt(beam.inverse_length_squared);
+    let center = beam.axis.origin + beam.axis.direction * (0.5 * (span.x + span.y));
+    return vec4(center, half_length + beam.half_diagonal * pixel_size(span.y));
+}
+
+// Whether a sphere touches a spot light's cone.
+fn in_cone(sphere: vec4f, light: Light) -> bool {
+    let offset = sphere.xyz - light.position;
     let along = dot(offset, light.direction);
     let aside = length(offset - light.direction * along);
-    return aside * light.outer_cosine - along * sqrt(saturate(1.0 - square(light.outer_cosine))) <= radius;
+    return aside * light.outer_cosine - along * sqrt(saturate(1.0 - square(light.outer_cosine))) <= sphere.w;
 }

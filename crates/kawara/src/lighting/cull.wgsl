@@ -12,6 +12,9 @@ struct BlockBounds {
     far: f32,
     // A bit for each slice between them that holds one.
     occupied: u32,
+    // How far the box round their normals lies inside the cube from -1 to 1, on its low and its high side.
+    // Zero stands for any normal.
+    normal_insets: vec2u,
 }
 
 struct Bin {
@@ -46,7 +49,8 @@ fn bound_blocks(@builtin(global_invocation_id) thread: vec3u) {
         return;
     }
     var distances: array<f32, BLOCK.x * BLOCK.y>;
-    var bounds = BlockBounds(HUGE, 0.0, 0u);
+    var bounds = BlockBounds(HUGE, 0.0, 0u, vec2(0u));
+    var normals = mat2x3(vec3(1.0), vec3(-1.0));
     for (var index = 0u; index < BLOCK.x * BLOCK.y; index++) {
         let pixel = corner + vec2(index % BLOCK.x, index / BLOCK.x);
         let depth = load_depth(min(pixel, view.size - 1u));
@@ -54,7 +58,14 @@ fn bound_blocks(@builtin(global_invocation_id) thread: vec3u) {
         distances[index] = select(0.0, distance_from_depth(depth), is_surface);
         bounds.near = min(bounds.near, select(HUGE, distances[index] / MARGIN, is_surface));
         bounds.far = max(bounds.far, distances[index] * MARGIN);
+        if is_surface {
+            let normal = load_normal(pixel);
+            normals = mat2x3(min(normals[0], normal), max(normals[1], normal));
+        }
     }
+    // Rounded outwards, with room for a layered material's normal, which isn't the G-buffer's to the last bit.
+    let insets = mat2x3(0.5 + 0.5 * normals[0] - 0.003, 0.5 - 0.5 * normals[1] - 0.003);
+    bounds.normal_insets = vec2(pack4x8unorm(vec4(insets[0], 0.0)), pack4x8unorm(vec4(insets[1], 0.0)));
     for (var index = 0u; index < BLOCK.x * BLOCK.y; index++) {
         bounds.occupied |= u32(distances[index] > 0.0) << slice_of(bounds.near, bounds.far, distances[index]);
     }
@@ -114,19 +125,42 @@ fn gather_lights(tile: vec2u, beam: Beam, thread: u32, place: u32) -> u32 {
     return count;
 }
 
-fn blocks_reached(tile: vec2u, index: u32) -> u32 {
+struct Block {
+    beam: Beam,
+    occupied: u32,
+    normals: mat2x3f,
+}
+
+var<workgroup> blocks: array<Block, BLOCKS_IN_TILE>;
+
+fn load_block(tile: vec2u, block: u32) -> Block {
+    let bounds = block_bounds[tile_index(tile) * BLOCKS_IN_TILE + block];
+    let corner = tile * TILE + vec2(block % TILE_BLOCKS.x, block / TILE_BLOCKS.x) * BLOCK;
+    let low = 2.0 * unpack4x8unorm(bounds.normal_insets.x).xyz - 1.0;
+    let high = 1.0 - 2.0 * unpack4x8unorm(bounds.normal_insets.y).xyz;
+    return Block(beam_through(corner, BLOCK, bounds.near, bounds.far), bounds.occupied, mat2x3(low, high));
+}
+
+fn lights_block(block: Block, light: Light, sphere: vec4f) -> bool {
+    let beam = block.beam;
+    let span = span_in_sphere(beam, sphere);
+    let slices = (NONE << slice_of(beam.near, beam.far, span.x)) & (NONE >> (31u - slice_of(beam.near, beam.far, span.y)));
+    if span.x > span.y || (slices & block.occupied) == 0u {
+        return false;
+    }
+    let lit = sphere_round(beam, span);
+    let toward_light = light.position - lit.xyz;
+    let most_facing = dot(max(block.normals[0] * toward_light, block.normals[1] * toward_light), vec3(1.0));
+    let is_in_front = most_facing + lit.w > 0.0 || light.kind == LIGHT_DIRECTIONAL;
+    return is_in_front && (light.kind != LIGHT_SPOT || in_cone(lit, light));
+}
+
+fn blocks_reached(index: u32) -> u32 {
     let sphere = light_spheres[index];
     let light = lights[index];
     var reached = 0u;
     for (var block = 0u; block < BLOCKS_IN_TILE; block++) {
-        let bounds = block_bounds[tile_index(tile) * BLOCKS_IN_TILE + block];
-        let corner = tile * TILE + vec2(block % TILE_BLOCKS.x, block / TILE_BLOCKS.x) * BLOCK;
-        let beam = beam_through(corner, BLOCK, bounds.near, bounds.far);
-        let span = span_in_sphere(beam, sphere);
-        let slices = (NONE << slice_of(beam.near, beam.far, span.x)) & (NONE >> (31u - slice_of(beam.near, beam.far, span.y)));
-        if span.x <= span.y && (slices & bounds.occupied) != 0u && (light.kind != LIGHT_SPOT || in_cone(beam, span, light)) {
-            reached |= 1u << block;
-        }
+        reached |= u32(lights_block(blocks[block], light, sphere)) << block;
     }
     return reached;
 }
@@ -154,6 +188,9 @@ fn list_lights(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
     let beam = beam_through(tile * TILE, vec2(TILE), range.x, range.y);
     let count = gather_lights(tile, beam, thread, NONE);
     thread_counts[thread] = count;
+    if thread < BLOCKS_IN_TILE {
+        blocks[thread] = load_block(tile, thread);
+    }
     workgroupBarrier();
 
     var before = 0u;
@@ -172,6 +209,6 @@ fn list_lights(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 
     for (var place = run.x + thread; place - run.x < run.y; place += LIST_THREADS) {
         let light = tile_entries[place];
-        tile_entries[place] = light << ENTRY_BLOCK_BITS | blocks_reached(tile, light);
+        tile_entries[place] = light << ENTRY_BLOCK_BITS | blocks_reached(light);
     }
 }

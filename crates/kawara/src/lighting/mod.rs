@@ -11,7 +11,7 @@ use crate::world::{World, binding_limit};
 /// As in `tiles.wgsl` and `cull.wgsl`.
 const TILE: u32 = 16;
 const BLOCKS_IN_TILE: [u32; 2] = [2, 4];
-const BLOCK_BOUNDS_BYTES: u64 = 12;
+const BLOCK_BOUNDS_BYTES: u64 = 24;
 const LIST_THREADS: u32 = 64;
 
 /// About how many bins the screen has at any size. More make binning slower and the tiles' lists quicker.

@@ -49,6 +49,11 @@ fn visible_point(pixel: vec2u) -> SurfacePoint {
     return surface_point(primitive_of(visible_id(pixel)), pixel_ray(pixel));
 }
 
+fn load_normal(pixel: vec2u) -> vec3f {
+    let word = textureLoad(gbuffer_normal, pixel, 0).x;
+    return octahedral_decode(vec2f(vec2(word, word >> 12u) & vec2(4095u)) / NORMAL_STEPS - 1.0);
+}
+
 // What the G-buffer itself holds: no layers and no emitted light.
 fn load_plain_surface(pixel: vec2u) -> Surface {
     let normal = textureLoad(gbuffer_normal, pixel, 0).x;
@@ -56,7 +61,7 @@ fn load_plain_surface(pixel: vec2u) -> Surface {
     let color = vec3f((vec3(material.x) >> vec3(0u, 10u, 20u)) & vec3(1023u)) / 1023.0;
     let factors = unpack4x8unorm(material.y);
     var surface: Surface;
-    surface.normal = octahedral_decode(vec2f(vec2(normal, normal >> 12u) & vec2(4095u)) / NORMAL_STEPS - 1.0);
+    surface.normal = load_normal(pixel);
     surface.roughness = f32(normal >> 24u) / 255.0;
     surface.base_color = color * color;
     surface.alpha = 1.0;

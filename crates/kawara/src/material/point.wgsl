@@ -12,6 +12,8 @@ struct SurfacePoint {
     // How the second and third weights change when the ray is moved sideways: their analytic derivatives.
     gradients: mat2x3f,
     position: vec3f,
+    // How far that is from the ray's origin.
+    travel: f32,
     // Both are unit vectors on the side that the ray came from.
     face_normal: vec3f,
     toward_viewer: vec3f,
@@ -48,6 +50,7 @@ fn surface_point(primitive: Primitive, ray: Ray) -> SurfacePoint {
     weights /= max(weights.x + weights.y, 1.0);
     point.weights = vec3(1.0 - weights.x - weights.y, weights);
     point.position = point.corners[0] + first * weights.x + second * weights.y;
+    point.travel = distance(point.position, ray.origin);
     return point;
 }
 

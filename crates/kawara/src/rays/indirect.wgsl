@@ -27,12 +27,8 @@ fn begin_path(item: u32, path: ptr<function, Path>, vertex: ptr<function, Vertex
     *path = path_from_surface(pixel_cone(turn.pixel, point), signal_rules[turn.signal - MATTE], random);
 }
 
-fn known_radiance(path: Path, hit: Hit) -> vec4f {
-    return vec4(0.0);
-}
-
-fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, distance: f32) -> bool {
-    return consult_cache(path, vertex, distance);
+fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -> bool {
+    return consult_cache(path, vertex, hit.distance);
 }
 
 fn end_path(item: u32, path: Path) {

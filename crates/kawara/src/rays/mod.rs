@@ -3,6 +3,7 @@
 //! Each effect is one shader over `trace.wgsl`, which runs in a ray pipeline or through inline queries.
 
 mod bottoms;
+mod cache;
 mod light_tree;
 mod structures;
 
@@ -12,7 +13,7 @@ use kawara_scene::Scene;
 
 use crate::Error;
 use crate::denoise::Denoiser;
-use crate::graph::Graph;
+use crate::graph::{Graph, Run};
 use crate::material::RADIANCE;
 use crate::plan::Plan;
 use crate::settings::RayBackend;
@@ -25,6 +26,9 @@ const PIPELINE_FEATURES: wgpu::Features =
     wgpu::Features::EXPERIMENTAL_RAY_TRACING_PIPELINES.union(wgpu::Features::PRIMITIVE_INDEX);
 const INLINE_FEATURES: wgpu::Features = wgpu::Features::EXPERIMENTAL_RAY_QUERY;
 
+/// `PATHS_PER_WORKER` in `workers.wgsl`.
+const PATHS_PER_WORKER: u32 = 64;
+
 /// `PathRules` in `path.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -32,7 +36,7 @@ pub struct PathRules {
     pub bounces: u32,
     pub sky_distance: f32,
     pub open_distance: f32,
-    pub smooths_caustics: u32,
+    pub is_real_time: u32,
 }
 
 pub fn is_supported(gpu: &Gpu) -> bool {
@@ -101,11 +105,24 @@ pub fn trace_effects(graph: &mut Graph, view: &View, plan: &Plan, denoiser: &Den
         }
         if plan.matte.or(plan.glossy).is_some() {
             graph.pass("indirect");
+            cache::update(graph, plan, denoiser);
             let rules = [plan.matte, plan.glossy].map(|rules| rules.unwrap_or(PathRules::zeroed()));
-            let rays = graph.rays("rays/indirect").constant("COUNTS", plan.counts).uniform("signal_rules", &rules);
-            rays.bind("ray_queue", &queues.paths).items(2 * pixels);
+            let rays = path_workers(graph, plan, "rays/indirect").constant("CACHES", plan.radiance_cache);
+            rays.uniform("signal_rules", &rules).bind("ray_queue", &queues.paths).items(worker_count(2 * pixels));
         }
     });
+}
+
+/// Begins a step of a shader that imports `workers.wgsl`.
+fn path_workers<'a>(graph: &'a mut Graph, plan: &Plan, shader: &'static str) -> Run<'a> {
+    let taken = graph.resources.buffer("paths_taken", 4);
+    graph.clear(&taken);
+    graph.rays(shader).constant("COUNTS", plan.counts)
+}
+
+/// Enough to fill a large GPU. A worker that starts after the paths have run out ends at once.
+fn worker_count(most_paths: u32) -> u32 {
+    most_paths.div_ceil(PATHS_PER_WORKER).max(most_paths.min(1 << 18))
 }
 
 /// Adds a sample to the reference picture, and gives that.
@@ -118,7 +135,7 @@ pub fn trace_reference(
 ) -> wgpu::TextureView {
     graph.pass("reference");
     let picture = graph.resources.texture("reference", RADIANCE, view.capacity);
-    let rays = graph.rays("rays/reference").constant("COUNTS", plan.counts).constant("ANTI_ALIASED", plan.anti_aliased);
-    rays.uniform("rules", rules).uniform("samples_before", &samples_before).items(view.pixel_items());
+    let rays = path_workers(graph, plan, "rays/reference").constant("ANTI_ALIASED", plan.anti_aliased);
+    rays.uniform("rules", rules).uniform("samples_before", &samples_before).items(worker_count(view.pixel_items()));
     picture
 }

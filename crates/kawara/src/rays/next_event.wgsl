@@ -107,7 +107,13 @@ fn emitter_texture(candidate: Candidate, position: vec3f, cone: Cone) -> vec3f {
     return factor;
 }
 
-// Reflected radiance. Without `punctual`, only emissive triangles and the environment count.
+// The radiance that is reflected if the shadow ray gets through; black if there is no light to send it to.
+struct LightSample {
+    radiance: vec3f,
+    walk: Walk,
+}
+
+// Without `punctual`, only emissive triangles and the environment count.
 // The environment is taken to be unblocked by whatever is farther than `sky_distance`.
 fn sample_direct_light(
     departure: Departure,
@@ -116,7 +122,7 @@ fn sample_direct_light(
     punctual: bool,
     sky_distance: f32,
     random: ptr<function, Random>,
-) -> vec3f {
+) -> LightSample {
     let u = random_pair(random);
     let choices = random_pair(random);
     var keeping = choices.y;
@@ -142,12 +148,12 @@ fn sample_direct_light(
         }
     }
     if total_weight == 0.0 {
-        return vec3(0.0);
+        return LightSample();
     }
     if HAS_EMITTERS && kept.emitter.instance != NONE {
         kept_radiance *= emitter_texture(kept, departure.position, cone);
     }
     let direction = toward_disc(kept.incoming.direction, kept.angular_radius, u);
     let distance = select(kept.incoming.distance, sky_distance, kept.incoming.distance == HUGE && kept.density < HUGE);
-    return kept_radiance * total_weight * transmittance_to(departure, direction, distance, Cone(cone.pixel, cone.width, 0.0));
+    return LightSample(kept_radiance * total_weight, shadow_walk(departure, direction, distance));
 }

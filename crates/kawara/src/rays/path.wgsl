@@ -1,7 +1,9 @@
 // The path tracer. The reference follows paths from the camera, and real time follows them from the G-buffer.
 //
-// The file that imports it defines `fn known_radiance(path: Path, hit: Hit, rules: PathRules) -> vec4f`: all the light
-// that leaves the hit along the path's ray, if its alpha is above zero.
+// A path advances by one cast at a time, so that threads at different stages of different paths still trace together.
+// The file that imports it defines the constant SHARP_TEXTURES, whether hits filter as well as pixels do, and
+// `fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -> bool`, which may add all the
+// light that a vertex reflects, if it knows it.
 
 #import rays/next_event
 
@@ -9,6 +11,8 @@
 const MOST_REFRACTIONS = 16u;
 // How fast a ray cone widens after a bounce, in radians for each unit of GGX's alpha.
 const CONE_SPREAD_PER_ALPHA = 0.2;
+// In real time, a ray that has bounced gives up on dense foliage sooner, since the frame waits for its longest path.
+const MOST_REAL_TIME_CASTS = 12u;
 
 struct PathRules {
     // 1 is direct light only.
@@ -17,9 +21,9 @@ struct PathRules {
     sky_distance: f32,
     // The first surface counts as open in a direction if nothing is nearer than this.
     open_distance: f32,
-    // Whether later surfaces are made as rough as the bounces before them, which turns the fireflies of caustics
-    // into a slight blur. Kaplanyan and Dachsbacher 2013, "Path Space Regularization".
-    smooths_caustics: u32,
+    // If so, later surfaces are made as rough as the bounces before them, which turns the fireflies of caustics into
+    // a slight blur. Kaplanyan and Dachsbacher 2013, "Path Space Regularization".
+    is_real_time: u32,
 }
 
 struct Vertex {
@@ -28,60 +32,85 @@ struct Vertex {
     boundary: Boundary,
 }
 
+// What a path is to do next.
+const STAGE_ENDED = 0u;
+const STAGE_DEPART = 1u;
+const STAGE_WALK = 2u;
+
 struct Path {
+    stage: u32,
+    rules: PathRules,
+    random: Random,
     radiance: vec3f,
     throughput: vec3f,
-    ray: Ray,
     cone: Cone,
+    // The ray that is under way. If it is a shadow ray, it brings `unshadowed` and `ray` follows it.
+    walk: Walk,
+    unshadowed: vec3f,
+    ray: Ray,
+    // Vertices so far, and how many of them reflected.
+    vertices: u32,
     bounces: u32,
     // Of the last reflection, against which the light that the ray finds is weighed; HUGE before the first.
     density: f32,
     last_reflection: vec3f,
     largest_alpha: f32,
-    // The first reflection's BRDF times cosine over density, and whether its ray got away.
-    first_weight: vec3f,
-    is_open: bool,
-    // Whether the camera's ray met anything.
-    is_covered: bool,
+    // The luminance of the first reflection's BRDF times cosine over density, and how far the first ray got.
+    first_weight: f32,
+    first_distance: f32,
     // Of the volume that the ray is in, per metre.
     absorption: vec3f,
     // As the rasteriser does, for as long as the path from the camera has passed only thin walls.
     culls_backs: bool,
 }
 
-fn start_path(ray: Ray, cone: Cone) -> Path {
-    return Path(vec3(0.0), vec3(1.0), ray, cone, 0u, HUGE, ray.origin, 0.0, vec3(0.0), true, false, vec3(0.0), false);
+// It starts at a vertex, whose punctual lights are someone else's job.
+fn path_from_surface(cone: Cone, rules: PathRules, random: Random) -> Path {
+    var path: Path;
+    path.stage = STAGE_DEPART;
+    path.rules = rules;
+    path.random = random;
+    path.throughput = vec3(1.0);
+    path.cone = cone;
+    path.density = HUGE;
+    path.first_distance = HUGE;
+    return path;
 }
 
-// Sets the path's next ray. Tells whether there is one.
-fn scatter(path: ptr<function, Path>, vertex: Vertex, rules: PathRules, choices: vec2f, u: vec2f) -> bool {
-    let brdf = vertex.brdf;
-    let departure = vertex.departure;
-    let passing = luminance(brdf.transmitted);
-    let passing_odds = passing / max(passing + luminance(matte_albedo(brdf) + glossy_albedo(brdf)), TINY);
-    if HAS_LAYERS && choices.x < passing_odds {
-        // The last reflection's density stays, since its shadow rays went through the glass too.
-        let direction = sample_transmission(brdf, vertex.boundary, u);
-        let side = sign(dot(direction, departure.face_normal));
-        path.ray = Ray(departure.position + departure.face_normal * departure.clearance * side, direction);
-        path.throughput *= brdf.transmitted / passing_odds;
-        path.cone.spread += CONE_SPREAD_PER_ALPHA * transmission_alpha(brdf, vertex.boundary).y;
-        if vertex.boundary.is_volume && side < 0.0 {
-            path.absorption = vertex.boundary.absorption;
-            path.culls_backs = false;
-        }
-        return true;
-    }
-    if path.bounces == rules.bounces {
-        return false;
-    }
+// It sees what lies within `range`, and leaves the background to the caller.
+fn path_from_camera(ray: Ray, range: vec2f, cone: Cone, rules: PathRules, random: Random) -> Path {
+    var stream = random;
+    let passing = random_pair(&stream).x;
+    var path = path_from_surface(cone, rules, stream);
+    path.stage = STAGE_WALK;
+    path.vertices = 1u;
+    path.ray = ray;
+    path.culls_backs = true;
+    path.walk = surface_walk(ray, range, true, passing);
+    return path;
+}
 
-    let scattered = sample_reflection(brdf, (choices.x - passing_odds) / (1.0 - passing_odds), u);
-    path.density = reflection_density(brdf, scattered.direction);
-    let weight = reflected(brdf, scattered.direction) / max(path.density * (1.0 - passing_odds), TINY);
-    path.throughput *= weight;
+fn pass_through(path: ptr<function, Path>, vertex: Vertex, odds: f32, u: vec2f) {
+    // The last reflection's density stays, since its shadow rays went through the glass too.
+    let departure = vertex.departure;
+    let direction = sample_transmission(vertex.brdf, vertex.boundary, u);
+    let side = sign(dot(direction, departure.face_normal));
+    path.ray = Ray(departure.position + departure.face_normal * departure.clearance * side, direction);
+    path.throughput *= vertex.brdf.transmitted / odds;
+    path.cone.spread += CONE_SPREAD_PER_ALPHA * transmission_alpha(vertex.brdf, vertex.boundary).y;
+    if vertex.boundary.is_volume && side < 0.0 {
+        path.absorption = vertex.boundary.absorption;
+        path.culls_backs = false;
+    }
+}
+
+fn bounce_off(path: ptr<function, Path>, vertex: Vertex, odds: f32, choices: vec2f, u: vec2f) {
+    let departure = vertex.departure;
+    let scattered = sample_reflection(vertex.brdf, choices.x, u);
+    path.density = reflection_density(vertex.brdf, scattered.direction);
+    path.throughput *= reflected(vertex.brdf, scattered.direction) / max(path.density * odds, TINY);
     if path.bounces == 0u {
-        path.first_weight = weight;
+        path.first_weight = luminance(path.throughput);
     } else {
         // Russian roulette. The root lets dim paths live longer than their worth, for less noise.
         let survival = saturate(sqrt(largest(path.throughput)));
@@ -95,76 +124,111 @@ fn scatter(path: ptr<function, Path>, vertex: Vertex, rules: PathRules, choices:
     path.last_reflection = departure.position;
     path.largest_alpha = max(path.largest_alpha, scattered.alpha);
     path.cone.spread += CONE_SPREAD_PER_ALPHA * scattered.alpha;
-    return largest(path.throughput) > 0.0;
+}
+
+// Sets off along `path.ray`, if that can still bring light.
+fn walk_on(path: ptr<function, Path>) {
+    let passing = unit_float(hash(path.random.seed ^ hash(path.random.index)));
+    path.walk = surface_walk(path.ray, vec2(0.0, HUGE), path.culls_backs, passing);
+    path.stage = select(STAGE_ENDED, STAGE_WALK, largest(path.throughput) > 0.0);
+}
+
+// Chooses a vertex's shadow ray and its next ray together, so that the vertex needn't be kept while they are traced.
+fn depart(path: ptr<function, Path>, vertex: Vertex) {
+    var random = path.random;
+    var light: LightSample;
+    let may_bounce = path.bounces < path.rules.bounces;
+    if may_bounce {
+        light = sample_direct_light(vertex.departure, vertex.brdf, path.cone, path.vertices > 0u, path.rules.sky_distance, &random);
+    }
+    path.unshadowed = path.throughput * light.radiance;
+
+    let choices = random_pair(&random);
+    let u = random_pair(&random);
+    let passing = luminance(vertex.brdf.transmitted);
+    let passing_odds = passing / max(passing + luminance(matte_albedo(vertex.brdf) + glossy_albedo(vertex.brdf)), TINY);
+    if HAS_LAYERS && choices.x < passing_odds && path.vertices - path.bounces <= MOST_REFRACTIONS {
+        pass_through(path, vertex, passing_odds, u);
+    } else if may_bounce && choices.x >= passing_odds {
+        bounce_off(path, vertex, 1.0 - passing_odds, vec2((choices.x - passing_odds) / (1.0 - passing_odds), choices.y), u);
+    } else {
+        path.throughput = vec3(0.0);
+    }
+    path.random = random;
+    path.vertices++;
+    walk_on(path);
+    if largest(path.unshadowed) > 0.0 {
+        path.walk = light.walk;
+        path.stage = STAGE_WALK;
+    }
 }
 
 // Takes in the light that a surface emits, and makes it the path's vertex. Tells whether the path goes on.
-fn arrive(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit, rules: PathRules) -> bool {
+fn arrive(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -> bool {
     let point = surface_point(hit.primitive, path.ray);
     path.cone.width += path.cone.spread * hit.distance;
     var footprint = cone_footprint(path.cone.pixel, point, path.cone.width);
     footprint.coarse = !SHARP_TEXTURES;
     var surface = evaluate_material(point, footprint);
     let boundary = boundary_of(surface, point.is_back);
+    if HAS_LAYERS {
+        path.throughput *= exp(-path.absorption * hit.distance);
+    }
     if boundary.is_volume {
         // A path that began inside the volume learns of it only on its way out.
         path.throughput *= exp(min(path.absorption - surface.absorption, vec3(0.0)) * hit.distance * f32(point.is_back));
         surface.base_color = tint_of_one_side(surface);
     }
     path.radiance += path.throughput * surface.emissive * heuristic(path.density, emitter_density(point, path.last_reflection));
-    if rules.smooths_caustics != 0u {
+    if path.rules.is_real_time != 0u {
         let roughness = 0.7 * sqrt(path.largest_alpha);
         surface.roughness = max(surface.roughness, roughness);
         surface.clearcoat_roughness = max(surface.clearcoat_roughness, roughness);
     }
     *vertex = Vertex(departure_from(point), brdf_of(surface, point.toward_viewer), boundary);
-    return !surface.unlit;
+    return !surface.unlit && !ends_at(path, vertex, hit);
 }
 
-// From the camera, the path starts with its ray, between the distances in `range`. Otherwise it starts at `start`,
-// whose punctual lights are someone else's job. Constant: SHARP_TEXTURES, whether hits filter as well as pixels do.
-fn follow_path(path: ptr<function, Path>, start: Vertex, from_camera: bool, range: vec2f, rules: PathRules, random: ptr<function, Random>) {
-    var vertex = start;
-    path.culls_backs |= from_camera;
-    for (var step = 0u; step <= rules.bounces + MOST_REFRACTIONS; step++) {
-        let is_camera_ray = from_camera && step == 0u;
-        let choices = random_pair(random);
-        if !is_camera_ray {
-            if path.bounces < rules.bounces {
-                let light = sample_direct_light(vertex.departure, vertex.brdf, path.cone, step > 0u, rules.sky_distance, random);
-                path.radiance += path.throughput * light;
-            }
-            if !scatter(path, vertex, rules, choices, random_pair(random)) {
-                break;
-            }
-        }
+// Casts one ray. If that leaves the path to depart, it is from `vertex`.
+fn advance(path: ptr<function, Path>, vertex: ptr<function, Vertex>) {
+    var walk = path.walk;
+    var hit: Hit;
+    let cone = Cone(path.cone.pixel, path.cone.width, select(path.cone.spread, 0.0, walk.is_shadow));
+    let most_casts = select(MOST_CASTS, MOST_REAL_TIME_CASTS, path.rules.is_real_time != 0u && path.bounces > 0u);
+    let is_over = take_step(&walk, cone, most_casts, &hit);
+    path.walk = walk;
+    if !is_over {
+        return;
+    }
+    if walk.is_shadow {
+        path.radiance += path.unshadowed * walk.passing;
+        walk_on(path);
+        return;
+    }
+    path.first_distance = select(path.first_distance, hit.distance, path.vertices == 1u);
+    if hit.distance >= path.rules.sky_distance {
+        let weight = heuristic(path.density, environment_density(path.ray.direction));
+        path.radiance += path.throughput * environment_radiance(path.ray.direction) * weight;
+    }
+    path.stage = select(STAGE_ENDED, STAGE_DEPART, !is_miss(hit) && arrive(path, vertex, hit));
+}
 
-        let passing = unit_float(hash(bitcast<u32>(choices.x) ^ random.seed));
-        let reach = select(vec2(0.0, HUGE), range, is_camera_ray);
-        let hit = trace_surface(path.ray, reach, path.cone, select(passing, choices.x, is_camera_ray), path.culls_backs);
-        if step == 0u {
-            path.is_open = hit.distance > rules.open_distance;
-            path.is_covered = !is_miss(hit);
+// One bad sample would stay in the history for good. NaN fails the comparison too.
+fn drop_if_not_finite(path: ptr<function, Path>) {
+    path.radiance = select(vec3(0.0), path.radiance, dot(path.radiance, vec3(1.0)) < HUGE);
+}
+
+// Follows one path from its first vertex to its end.
+fn follow_path(path: ptr<function, Path>, start: Vertex) {
+    var vertex = start;
+    while path.stage != STAGE_ENDED {
+        if path.stage == STAGE_DEPART {
+            depart(path, vertex);
         }
-        if is_camera_ray && is_miss(hit) {
-            break;
-        }
-        if hit.distance >= rules.sky_distance {
-            let weight = heuristic(path.density, environment_density(path.ray.direction));
-            path.radiance += path.throughput * environment_radiance(path.ray.direction) * weight;
-        }
-        if is_miss(hit) {
-            break;
-        }
-        if HAS_LAYERS {
-            path.throughput *= exp(-path.absorption * hit.distance);
-        }
-        let known = known_radiance(*path, hit, rules);
-        path.radiance += path.throughput * known.rgb;
-        if known.a > 0.0 || !arrive(path, &vertex, hit, rules) {
-            break;
+        vertex = Vertex();
+        if path.stage == STAGE_WALK {
+            advance(path, &vertex);
         }
     }
-    // One bad sample would stay in the history for good. NaN fails the comparison too.
-    path.radiance = select(vec3(0.0), path.radiance, dot(path.radiance, vec3(1.0)) < HUGE);
+    drop_if_not_finite(path);
 }

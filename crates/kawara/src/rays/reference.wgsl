@@ -1,7 +1,7 @@
 // The reference: one more path from the camera for each pixel, averaged with all before it.
 // Constant: ANTI_ALIASED, whether paths start all over the pixel or at its centre.
 
-#import rays/path
+#import rays/workers
 
 const SHARP_TEXTURES = true;
 
@@ -9,22 +9,29 @@ var<uniform> rules: PathRules;
 var reference_out: texture_storage_2d<rgba32float, read_write>;
 var<uniform> samples_before: u32;
 
-fn known_radiance(path: Path, hit: Hit, rules: PathRules) -> vec4f {
-    return vec4(0.0);
+fn path_count() -> u32 {
+    return pixel_item_count();
 }
 
-fn ray_main(item: u32) {
+fn begin_path(item: u32, path: ptr<function, Path>, vertex: ptr<function, Vertex>) {
+    let pixel = min(pixel_of_item(item), view.size - 1u);
+    var random = random_for(pixel, samples_before, PURPOSE_REFERENCE);
+    let ray = screen_ray(vec2f(pixel) + select(vec2(0.5), random_pair(&random), ANTI_ALIASED));
+    let cone = Cone(pixel, view.pixel_height * view.texture_scale, view.pixel_spread * view.texture_scale);
+    let range = vec2(view.near, min(view.far, HUGE)) * length(ray.direction);
+    *path = path_from_camera(Ray(ray.origin, normalize(ray.direction)), range, cone, rules, random);
+}
+
+fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -> bool {
+    return false;
+}
+
+fn end_path(item: u32, path: Path) {
     let pixel = pixel_of_item(item);
     if outside_view(pixel) {
         return;
     }
-    var random = random_for(pixel, samples_before, PURPOSE_REFERENCE);
-    let ray = screen_ray(vec2f(pixel) + select(vec2(0.5), random_pair(&random), ANTI_ALIASED));
-    let cone = Cone(pixel, view.pixel_height * view.texture_scale, view.pixel_spread * view.texture_scale);
-    var path = start_path(Ray(ray.origin, normalize(ray.direction)), cone);
-    follow_path(&path, Vertex(), true, vec2(view.near, min(view.far, HUGE)) * length(ray.direction), rules, &random);
-
-    let sample = select(background(normalize(ray.direction)), vec4(path.radiance, 1.0), path.is_covered);
+    let sample = select(background(path.ray.direction), vec4(path.radiance, 1.0), path.first_distance < HUGE);
     let mean = textureLoad(reference_out, pixel);
     textureStore(reference_out, pixel, select(mean + (sample - mean) / f32(samples_before + 1u), sample, samples_before == 0u));
 }

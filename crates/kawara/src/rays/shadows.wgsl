@@ -23,7 +23,7 @@ fn ray_main(item: u32) {
     let pixel = turn.pixel;
     let point = visible_point(pixel);
     let departure = departure_from(point);
-    let cone = Cone(pixel, pixel_size(dot(point.position, view.forward)), 0.0);
+    let cone = pixel_cone(pixel, point);
     var random = random_for(pixel, turn.index, PURPOSE_SHADOWS);
     let u = random_pair(&random);
     var direct = vec4(-1.0);
@@ -34,7 +34,7 @@ fn ray_main(item: u32) {
     // Where there is no light to block, all of it arrives. One loop, so that tracing is compiled once.
     var arriving = vec4(1.0);
     let has_sun = largest(light_set.sun.intensity) > 0.0;
-    let facing_sun = max(-dot(light_set.sun.direction, point.face_normal), -dot(light_set.sun.direction, load_plain_surface(pixel).normal));
+    let facing_sun = max(-dot(light_set.sun.direction, point.face_normal), -dot(light_set.sun.direction, load_normal(pixel)));
     for (var step = u32(!has_sun || facing_sun <= 0.0); step <= u32(direct.a >= 0.0); step++) {
         var light = light_set.sun;
         if step == 1u {

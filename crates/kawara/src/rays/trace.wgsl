@@ -16,8 +16,8 @@ struct Hit {
 }
 
 const MISS = Hit(Primitive(NONE, 0u), HUGE, 0u);
-// A ray that has passed this many surfaces stops at the next.
-const MOST_SURFACES_PASSED = 64u;
+// How often a ray is cast at most, and so how many holes it can pass.
+const MOST_CASTS = 64u;
 
 var scene_structure: acceleration_structure;
 
@@ -26,6 +26,12 @@ struct Cone {
     pixel: vec2u,
     width: f32,
     spread: f32,
+}
+
+// The cone of the camera's ray through a pixel, from where it meets a surface.
+fn pixel_cone(pixel: vec2u, point: SurfacePoint) -> Cone {
+    let width = pixel_size(dot(point.position, view.forward));
+    return Cone(pixel, width * view.texture_scale, view.pixel_spread * view.texture_scale);
 }
 
 fn is_miss(hit: Hit) -> bool {
@@ -43,63 +49,59 @@ fn cast_between(ray: Ray, start: f32, end: f32, flags: u32, pixel: vec2u) -> Hit
     return cast_ray(RayDesc(flags, 0xffu, start, end, ray.origin + view.eye, ray.direction));
 }
 
-fn just_past(hit: Hit) -> f32 {
-    return hit.distance * 1.000004 + TINY;
+// A ray on its way through holes and glass, one cast at a time.
+struct Walk {
+    ray: Ray,
+    start: f32,
+    end: f32,
+    casts: u32,
+    // A shadow ray goes through all that isn't opaque, and any other stops at the first surface that it meets.
+    is_shadow: bool,
+    // The fraction of a shadow ray's light that is left. Glass tints it and doesn't bend it.
+    passing: vec3f,
+    // Whether it passes the backs that the rasteriser would cull.
+    culls_backs: bool,
+    // By this, a blended surface stops the ray as often as its alpha says.
+    random: f32,
 }
 
-fn tint_at(point: SurfacePoint, cone: Cone, distance: f32) -> vec4f {
-    return surface_tint(point, cone_footprint(cone.pixel, point, cone.width + cone.spread * distance));
+fn surface_walk(ray: Ray, range: vec2f, culls_backs: bool, random: f32) -> Walk {
+    return Walk(ray, range.x, range.y, 0u, false, vec3(1.0), culls_backs, random);
 }
 
-// The nearest surface. A blended one stops the ray as often as its alpha says, by the random number `u`.
-// A camera's ray passes the backs that the rasteriser would cull.
-fn trace_surface(ray: Ray, range: vec2f, cone: Cone, u: f32, culls_backs: bool) -> Hit {
-    var start = range.x;
-    var random = u;
-    var hit: Hit;
-    for (var passed = 0u; passed <= MOST_SURFACES_PASSED; passed++) {
-        hit = cast_between(ray, start, range.y, RAY_FLAG_NONE, cone.pixel);
-        if is_miss(hit) || !((HAS_SEE_THROUGH && hit.see_through != 0u) || culls_backs) {
-            break;
-        }
-        let point = surface_point(hit.primitive, ray);
-        var stops = f32(!culls_backs || !point.is_back || has_flag(instances[point.instance], INSTANCE_DOUBLE_SIDED));
-        if HAS_SEE_THROUGH && hit.see_through != 0u {
-            stops *= tint_at(point, cone, hit.distance).a;
-        }
-        if random < stops {
-            break;
-        }
-        random = (random - stops) / (1.0 - stops);
-        start = just_past(hit);
+// Casts once, and tells whether the walk is over. After `most_casts`, every surface counts as solid.
+fn take_step(walk: ptr<function, Walk>, cone: Cone, most_casts: u32, hit: ptr<function, Hit>) -> bool {
+    // For a shadow, any hit will do at first. Only if that one lets light by are the surfaces visited in order.
+    let takes_any = walk.is_shadow && walk.casts == 0u;
+    *hit = cast_between(walk.ray, walk.start, walk.end, select(RAY_FLAG_NONE, RAY_FLAG_TERMINATE_ON_FIRST_HIT, takes_any), cone.pixel);
+    walk.casts++;
+    if is_miss(*hit) {
+        return true;
     }
-    return hit;
-}
-
-// The fraction of light that gets along a ray. Glass tints it and doesn't bend it.
-fn transmittance(ray: Ray, distance: f32, cone: Cone) -> vec3f {
-    var passing = vec3(1.0);
-    var start = 0.0;
-    // Any hit will do at first. Only if that one lets light by are the surfaces visited in order.
-    for (var passed = 0u; passed <= MOST_SURFACES_PASSED; passed++) {
-        let hit = cast_between(ray, start, distance, select(RAY_FLAG_NONE, RAY_FLAG_TERMINATE_ON_FIRST_HIT, passed == 0u), cone.pixel);
-        if is_miss(hit) {
-            return passing;
+    var tint = vec4(0.0, 0.0, 0.0, 1.0);
+    let is_see_through = HAS_SEE_THROUGH && hit.see_through != 0u;
+    if (is_see_through || walk.culls_backs) && walk.casts < most_casts {
+        let point = surface_point(hit.primitive, walk.ray);
+        if is_see_through {
+            tint = surface_tint(point, cone_footprint(cone.pixel, point, cone.width + cone.spread * hit.distance));
         }
-        if !HAS_SEE_THROUGH || hit.see_through == 0u {
-            break;
-        }
-        let tint = tint_at(surface_point(hit.primitive, ray), cone, hit.distance);
-        let through = passing * mix(vec3(1.0), tint.rgb, tint.a);
+        tint.a *= f32(!walk.culls_backs || !point.is_back || has_flag(instances[point.instance], INSTANCE_DOUBLE_SIDED));
+    }
+    if walk.is_shadow {
+        let through = walk.passing * mix(vec3(1.0), tint.rgb, tint.a);
         if largest(through) < 1e-3 {
-            break;
+            walk.passing = vec3(0.0);
+            return true;
         }
-        if passed > 0u {
-            passing = through;
-            start = just_past(hit);
+        walk.passing = select(through, walk.passing, takes_any);
+    } else {
+        if walk.random < tint.a {
+            return true;
         }
+        walk.random = min((walk.random - tint.a) / (1.0 - tint.a), 0.9999999);
     }
-    return vec3(0.0);
+    walk.start = select(hit.distance * 1.000004 + TINY, walk.start, takes_any);
+    return false;
 }
 
 // Where rays start from a surface.
@@ -130,7 +132,8 @@ fn departure_from(point: SurfacePoint) -> Departure {
         dot(point.corners[2] - point.position, normals[2]),
     );
     let bulge = normals * (max(below, vec3(0.0)) * point.weights);
-    return Departure(point.position, point.face_normal, clearance, point.toward_viewer * (4.0 * clearance), bulge);
+    let retreat = point.toward_viewer * min(4.0 * clearance, 0.5 * point.travel);
+    return Departure(point.position, point.face_normal, clearance, retreat, bulge);
 }
 
 // Only rays that graze the triangle start from the bulge, so that contact shadows stay in contact.
@@ -140,8 +143,8 @@ fn ray_from(departure: Departure, direction: vec3f) -> Ray {
     return Ray(departure.position + offset, direction);
 }
 
-// The transmittance to a point that is `distance` away from the surface.
-fn transmittance_to(departure: Departure, direction: vec3f, distance: f32, cone: Cone) -> vec3f {
+// A shadow ray to a point that is `distance` away from the surface.
+fn shadow_walk(departure: Departure, direction: vec3f, distance: f32) -> Walk {
     var ray = ray_from(departure, direction);
     var reach = HUGE;
     if distance < HUGE {
@@ -150,7 +153,15 @@ fn transmittance_to(departure: Departure, direction: vec3f, distance: f32, cone:
         // It stops short of the surface that a light may lie on.
         reach = length(offset) * 0.99998 - 4.0 * departure.clearance;
     }
-    return transmittance(ray, reach, cone);
+    return Walk(ray, 0.0, reach, 0u, true, vec3(1.0), false, 0.0);
+}
+
+// The fraction of light that gets along such a ray.
+fn transmittance_to(departure: Departure, direction: vec3f, distance: f32, cone: Cone) -> vec3f {
+    var walk = shadow_walk(departure, direction, distance);
+    var hit: Hit;
+    while !take_step(&walk, Cone(cone.pixel, cone.width, 0.0), MOST_CASTS, &hit) {}
+    return walk.passing;
 }
 
 // A point of a directional light's disc, or the direction itself for a light with no size.

@@ -218,11 +218,13 @@ pub struct RaySettings {
     pub bounces: u32,
     /// Pixels with a stable history skip frames. Off is less noisy in motion, and traces about three times the rays.
     pub adaptive: bool,
+    /// Paths end in a world-space cache of light. Off is slower and noisier, and keeps finer detail in bounced light.
+    pub cache: bool,
 }
 
 impl Default for RaySettings {
     fn default() -> Self {
-        Self { backend: RayBackend::Auto, bounces: 8, adaptive: true }
+        Self { backend: RayBackend::Auto, bounces: 8, adaptive: true, cache: true }
     }
 }
 

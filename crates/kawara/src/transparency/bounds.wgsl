@@ -18,7 +18,7 @@ fn bound_layers(@builtin(global_invocation_id) thread: vec3u) {
     if any(corner / TILE >= tiling.tiles) {
         return;
     }
-    var bounds = BlockBounds(HUGE, 0.0, 0u);
+    var bounds = BlockBounds(HUGE, 0.0, 0u, vec2(0u));
     for (var index = 0u; index < BLOCK.x * BLOCK.y; index++) {
         let stack = stack_in_block(corner, index);
         if stack.length > 0u {

@@ -18,13 +18,20 @@ var<uniform> matte_rules: PathRules;
 var<uniform> glossy_rules: PathRules;
 
 // A path that reaches a surface which the camera sees ends there, with that surface's denoised light.
-fn known_radiance(path: Path, hit: Hit, rules: PathRules) -> vec4f {
+fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -> bool {
+    let known = radiance_on_screen(*path, hit);
+    path.radiance += path.throughput * known.rgb;
+    return known.a > 0.0;
+}
+
+// All the light that leaves the hit along the path's ray, if alpha is above zero.
+fn radiance_on_screen(path: Path, hit: Hit) -> vec4f {
     let position = path.ray.origin + path.ray.direction * hit.distance;
     let on_screen = screen_point(position);
     let pixel = vec2u(on_screen);
-    // Emitted light is shared with shadow rays after a reflection, and the screen has all of it.
-    let is_shared = path.bounces > 0u && has_flag(instances[hit.primitive.instance], INSTANCE_EMITTER);
-    if is_shared || path.bounces == rules.bounces || any(on_screen < vec2(0.0)) || outside_view(pixel) {
+    // The path has its share of emitted light already, and the screen has all of it.
+    let is_shared = has_flag(instances[hit.primitive.instance], INSTANCE_EMITTER);
+    if is_shared || path.bounces == path.rules.bounces || any(on_screen < vec2(0.0)) || outside_view(pixel) {
         return vec4(0.0);
     }
     if visible_depth(pixel) == 0.0 || primitive_of(visible_id(pixel)).instance != hit.primitive.instance {
@@ -58,11 +65,11 @@ fn trace_shadows(layer: LitLayer, departure: Departure, cone: Cone, u: vec2f, ar
 
 fn trace_layer(layer: LitLayer, arriving: ptr<function, Arriving>) {
     let departure = departure_from(layer.point);
-    let width = pixel_size(dot(departure.position, view.forward)) * view.texture_scale;
+    let cone = pixel_cone(layer.pixel, layer.point);
     var first = random_for(layer.pixel, view.frame, PURPOSE_LAYER_RAYS);
     first.seed = hash(first.seed + layer.index);
     if SHADOWS {
-        trace_shadows(layer, departure, Cone(layer.pixel, width, 0.0), random_pair(&first), arriving);
+        trace_shadows(layer, departure, cone, random_pair(&first), arriving);
     }
 
     let is_wanted = vec3(
@@ -83,10 +90,9 @@ fn trace_layer(layer: LitLayer, arriving: ptr<function, Arriving>) {
         } else if lobe == LOBE_GLOSSY {
             start.brdf = glossy_lobes(layer.brdf);
         }
-        var random = Random(first.index, hash(first.seed + lobe));
-        var path = start_path(pixel_ray(layer.pixel), Cone(layer.pixel, width, view.pixel_spread * view.texture_scale));
+        var path = path_from_surface(cone, rules, Random(first.index, hash(first.seed + lobe)));
         path.culls_backs = true;
-        follow_path(&path, start, false, vec2(0.0), rules, &random);
+        follow_path(&path, start);
 
         let open_sky = luminance(environment_matte(layer.brdf.normal));
         if lobe == LOBE_MATTE && !TRACES_GLASS && AMBIENT {

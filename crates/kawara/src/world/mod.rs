@@ -58,6 +58,8 @@ pub struct Changes {
     /// Emissive instances.
     pub emitters: bool,
     pub lights: bool,
+    /// What stored positions are relative to.
+    pub anchor: bool,
     /// The change in the lights' brightness as a share of the whole, from 0 to 1.
     pub light_intensity: f32,
 }
@@ -138,6 +140,7 @@ impl World {
             let shift = self.placement.stored(anchor);
             self.placement.anchor = anchor;
             self.instances.move_anchor(scene, &self.placement, shift);
+            self.changes.anchor = true;
             self.update_lights(scene);
             self.changes.emitters = true;
         }

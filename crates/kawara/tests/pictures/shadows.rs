@@ -175,6 +175,7 @@ fn a_moving_shadow_leaves_no_trail() {
     }
     let picture = renderer.radiance().unwrap();
     // The shadow is now over columns 44 to 59; two pixels at each edge may still be soft.
-    assert!((0..42).all(|x| color(&picture, x, 32).x > 0.97) && (46..58).all(|x| color(&picture, x, 32).x < 0.03));
+    let row: Vec<_> = (0..64).map(|x| color(&picture, x, 32).x).collect();
+    assert!(row[..42].iter().all(|&lit| lit > 0.97) && row[46..58].iter().all(|&lit| lit < 0.03), "{row:.2?}");
     assert!((mean(&picture).x - 15.0 / 16.0).abs() < 0.01);
 }

@@ -1,0 +1,63 @@
+// Ends paths early with the light that other paths found at the same place. Constant: CACHES, whether it does.
+//
+// Where a cell knows too little, the path goes on and teaches it. So the first frame is plain path tracing and is
+// already right, and the cache only ever takes away rays and noise.
+
+#import rays/cells
+#import rays/path
+
+// A cell is believed once it has this many samples.
+const TRUSTED_SAMPLES = 16.0;
+// The share of the paths through a cell that go on to teach it is this over its samples, but at least SMALLEST_SHARE.
+const TEACHING_SAMPLES = 16.0;
+const SMALLEST_SHARE = 1.0 / 16.0;
+
+// The cell that this thread's path is teaching, or NONE. From there on the path gathers the cell's light, and the
+// pixel gets `banked` plus `share` of that.
+var<private> pupil = NONE;
+var<private> banked: vec3f;
+var<private> share: vec3f;
+
+// Tells whether the path ends here. `distance` is how far it has come from its last vertex.
+fn consult_cache(path: ptr<function, Path>, vertex: ptr<function, Vertex>, distance: f32) -> bool {
+    let position = vertex.departure.position;
+    // The cells must not show. This also keeps them out of corners, where they could reach through a wall.
+    let is_blurred = distance * min(2.0 * path.largest_alpha, 1.0) > ldexp(1.0, cell_level(position));
+    if !CACHES || !is_blurred || largest(vertex.brdf.transmitted) > 0.0 {
+        return false;
+    }
+    let may_teach = pupil == NONE && path.bounces <= 2u;
+    let slot = find_cell(position, vertex.departure.face_normal, may_teach);
+    if slot == NONE {
+        return false;
+    }
+    // A path that may not teach leaves no trace, or it would matter whether the cell was added just before it came.
+    if may_teach {
+        atomicStore(&cache_cells[slot].idle, 0u);
+    }
+    let known = cache_cells[slot].mean;
+    let is_trusted = known.w >= TRUSTED_SAMPLES;
+    let weight = path.throughput * (matte_albedo(vertex.brdf) + glossy_albedo(vertex.brdf));
+    path.radiance += weight * known.rgb * f32(is_trusted);
+    let chance = unit_float(hash(path.random.seed + hash(path.random.index + 1u)));
+    if !may_teach || (is_trusted && chance >= max(TEACHING_SAMPLES / known.w, SMALLEST_SHARE)) {
+        return is_trusted;
+    }
+    pupil = slot;
+    banked = path.radiance;
+    share = weight * f32(!is_trusted);
+    path.radiance = vec3(0.0);
+    path.throughput = vec3(1.0);
+    vertex.brdf = matte_lobe(vertex.brdf);
+    return false;
+}
+
+// Hands what an ended path found to its pupil, and gives the light for its pixel.
+fn teach_cache(path: Path) -> vec3f {
+    if !CACHES || pupil == NONE {
+        return path.radiance;
+    }
+    add_to_cell(pupil, path.radiance);
+    pupil = NONE;
+    return select(vec3(0.0), banked + share * path.radiance, dot(banked + share, vec3(1.0)) < HUGE);
+}
