@@ -15,12 +15,12 @@ var signals_filtered_out: texture_storage_2d_array<rgba16float, write>;
 
 // Pulls history to within `tolerance` standard deviations of this frame's samples round it, so that what moves leaves
 // no trail. Salvi 2016, "An Excursion in Temporal Supersampling".
-fn bounded_by_neighbours(pixel: vec2i, layer: u32, history: vec4f, is_due: bool, tolerance: f32) -> vec4f {
+fn bounded_by_neighbours(pixel: vec2i, layer: u32, history: vec4f, tolerance: f32) -> vec4f {
     var sum = vec4(0.0);
     var squares = vec4(0.0);
     var count = 0.0;
     // One colour of a chessboard: the one that has samples where half the pixels skip the frame.
-    for (var index = i32(!is_due); index < 25; index += 2) {
+    for (var index = (pixel.x ^ pixel.y ^ i32(view.frame)) & 1; index < 25; index += 2) {
         let tap = pixel + vec2(index % 5 - 2, index / 5 - 2);
         if is_inside(tap, view.size) && unpack_age(textureLoad(signal_ages_out, tap, layer)).is_due {
             let sample = textureLoad(signal_samples, tap, layer, 0);
@@ -35,16 +35,16 @@ fn bounded_by_neighbours(pixel: vec2i, layer: u32, history: vec4f, is_due: bool,
     return select(history, clamp(history, mean - spread, mean + spread), count >= 7.0);
 }
 
-fn without_trails(pixel: vec2i, signal: u32, history: vec4f, is_due: bool) -> vec4f {
+fn without_trails(pixel: vec2i, signal: u32, history: vec4f) -> vec4f {
     let layer = signals.layers[signal];
     let anything_moves = (signals.scene_moves | signals.camera_moves) != 0u;
     if signal == SHADOWS && (signals.scene_moves != 0u || (anything_moves && abs(history.a - 0.5) < 0.495)) {
         // While only the camera moves, this just keeps the edges of the sun's shadows sharp.
-        let bounded = bounded_by_neighbours(pixel, layer, history, is_due, 1.0);
+        let bounded = bounded_by_neighbours(pixel, layer, history, 1.0);
         return vec4(select(history.rgb, bounded.rgb, signals.scene_moves != 0u), bounded.a);
     }
     if signal == GLOSSY && anything_moves && load_guide(guide, pixel).roughness < TRAILING_ROUGHNESS {
-        return vec4(bounded_by_neighbours(pixel, layer, history, is_due, 2.5).rgb, history.a);
+        return vec4(bounded_by_neighbours(pixel, layer, history, 2.5).rgb, history.a);
     }
     return history;
 }
@@ -64,7 +64,7 @@ fn accumulate_signal(pixel: vec2i, signal: u32) {
     let stored = textureLoad(signal_means_out, pixel, layer);
     var mean = stored;
     if age.samples > 0.0 {
-        mean = without_trails(pixel, signal, mean, age.is_due);
+        mean = without_trails(pixel, signal, mean);
     }
     if age.is_due {
         var sample = textureLoad(signal_samples, pixel, layer, 0);

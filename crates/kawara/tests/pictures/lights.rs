@@ -144,7 +144,7 @@ fn culling_leaves_few_lights_that_give_nothing() {
     let gpu = gpu!();
     let mut renderer = Renderer::new(&gpu, kawara::scene::demo::lights(4096, 1), exact("")).unwrap();
     let camera = looking([0.0, 9.0, 9.0], [0.0; 3]);
-    renderer.count_work(&camera, [320, 180]).unwrap();
+    renderer.count_work(&camera, [640, 360]).unwrap();
     let lights = renderer.statistics().lights;
     let (evaluated, contributing) = (lights.evaluated_per_pixel.unwrap(), lights.contributing_per_pixel.unwrap());
     assert!(contributing > 3.0 && evaluated < 1.5 * contributing, "{evaluated} evaluated for {contributing}");
