@@ -1,0 +1,52 @@
+//! What acceleration structures and scene edits cost. It needs no files.
+//!
+//! `cargo bench -p kawara --bench scene`. A software adapter gets a sixty-fourth of the work.
+
+mod edits;
+mod structures;
+
+use kawara::glam::Vec3;
+use kawara::scene::Mesh;
+use kawara::{Gpu, wgpu};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> Result {
+    let gpu = Gpu::open(&Default::default())?;
+    let adapter = gpu.adapter.get_info();
+    let divisor = if adapter.device_type == wgpu::DeviceType::Cpu { 64 } else { 1 };
+    println!("{}; times are medians", adapter.name);
+    if gpu.device.features().contains(structures::FEATURES) {
+        structures::run(&gpu, divisor)?;
+    } else {
+        println!("acceleration structures are skipped: the adapter has no ray pipelines or no timestamps");
+    }
+    edits::run(&gpu, divisor)
+}
+
+/// The median of each of the figures that `measure` gives for each round. Two more rounds before them warm up.
+fn medians<const COUNT: usize>(
+    rounds: usize,
+    measure: impl FnMut(usize) -> Result<[f64; COUNT]>,
+) -> Result<[f64; COUNT]> {
+    let mut samples = (0..rounds + 2).map(measure).collect::<Result<Vec<_>>>()?.split_off(2);
+    Ok(std::array::from_fn(|figure| {
+        samples.sort_by(|a, b| a[figure].total_cmp(&b[figure]));
+        samples[rounds / 2][figure]
+    }))
+}
+
+/// A rippled square from 0 to 1 in X and Z, of about this many triangles.
+fn ripples(triangles: usize, phase: f32) -> Mesh {
+    let cells = (triangles / 2).isqrt() as u32;
+    let corner = |index: u32| {
+        let [x, z] = [index % (cells + 1), index / (cells + 1)].map(|step| step as f32 / cells as f32);
+        Vec3::new(x, 0.05 * (40.0 * x + phase).sin() * (30.0 * z).cos(), z)
+    };
+    let cell = |index: u32| [0, cells + 1, 1, 1, cells + 1, cells + 2].map(|offset| index + index / cells + offset);
+    Mesh {
+        positions: (0..(cells + 1).pow(2)).map(corner).collect(),
+        indices: (0..cells * cells).flat_map(cell).collect(),
+        ..Default::default()
+    }
+}
