@@ -38,7 +38,10 @@ fn vote(@builtin(global_invocation_id) thread: vec3u) {
     var weight = BACKGROUND_VOTE;
     if load_depth(pixel) > 0.0 {
         // Not quite the albedo, since dark surfaces also shine and glow. Unlit ones ask to be shown as they are.
-        let surface = load_plain_surface(pixel);
+        var surface = load_plain_surface(pixel);
+        if THIN {
+            surface = load_surface(pixel);
+        }
         light = select(light / mix(0.25, 0.85, luminance(surface.base_color)), METERED_WHITE, surface.unlit);
         weight = VOTE;
     }

@@ -71,7 +71,7 @@ fn ray_effect(pixel: vec2u) -> Inspected {
 }
 
 fn inspect_surface(pixel: vec2u) -> Inspected {
-    let surface = load_plain_surface(pixel);
+    let surface = load_surface(pixel);
     let distance = distance_from_depth(load_depth(pixel));
     let shift = vec3(textureLoad(motion, pixel, 0).xy, 0.0);
     switch SHOWN {

@@ -3,6 +3,7 @@
 
 #import denoise/filtered
 #import lighting/ambient
+#import lighting/lobes
 #import material/gbuffer
 #import world/lights
 
@@ -30,7 +31,7 @@ fn compose(@builtin(global_invocation_id) thread: vec3u) {
     let sunlight = light_set.sun.intensity * select(arriving.rgb, arriving.aaa, DIRECT);
     var radiance = sunlight * reflected(brdf, -light_set.sun.direction);
     if DIRECT {
-        radiance += textureLoad(direct_light, pixel, 0).rgb * arriving.rgb;
+        radiance += direct_radiance(textureLoad(direct_light, pixel, 0).rgb, brdf) * arriving.rgb;
     }
 
     var open_sky = vec3(0.0);

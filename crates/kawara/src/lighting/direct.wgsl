@@ -1,6 +1,7 @@
 // Sums the lights of a pixel's tile exactly, and picks one of them for a shadow ray.
 // Constant: CULLED, whether `cull.wgsl` has run. Without it every light is visited.
 
+#import lighting/lobes
 #import lighting/tiles
 #import material/brdf
 
@@ -17,6 +18,8 @@ struct DirectLight {
     random: f32,
     evaluated: u32,
     contributing: u32,
+    // The same light by lobe, for a thin G-buffer.
+    lobes: mat3x3f,
 }
 
 fn add_light(sum: ptr<function, DirectLight>, index: u32, position: vec3f, brdf: Brdf, picks: bool) {
@@ -28,6 +31,9 @@ fn add_light(sum: ptr<function, DirectLight>, index: u32, position: vec3f, brdf:
     let radiance = incoming.illuminance * reflected(brdf, incoming.direction);
     sum.radiance += radiance;
     sum.contributing++;
+    if THIN {
+        sum.lobes += reflected_by_lobe(brdf, incoming.direction, incoming.illuminance);
+    }
     if picks {
         var random = sum.random;
         sum.picked = select(sum.picked, index, reservoir_takes(&random, luminance(radiance) / max(luminance(sum.radiance), TINY)));
@@ -36,7 +42,7 @@ fn add_light(sum: ptr<function, DirectLight>, index: u32, position: vec3f, brdf:
 }
 
 fn sum_lights(pixel: vec2u, position: vec3f, brdf: Brdf, picks: bool, random: f32) -> DirectLight {
-    var sum = DirectLight(vec3(0.0), NONE, random, 0u, 0u);
+    var sum = DirectLight(vec3(0.0), NONE, random, 0u, 0u, mat3x3f());
     var list = vec2(NONE, 0u);
     if CULLED {
         list = tile_lists[tile_index(pixel / TILE)];

@@ -5,7 +5,7 @@
 #import material/gbuffer
 
 // Radiance from all lights but the sun, before shadows. Alpha is the index of the light to send a shadow ray to, or
-// -1; with no shadow rays to follow, it is how many lights were evaluated.
+// -1; with no shadow rays to follow, it is how many lights were evaluated. Read it with `direct_radiance`.
 var direct_light_out: texture_storage_2d<rgba32float, write>;
 
 // A workgroup is as wide as a block, so that the threads of a subgroup agree on which entries to skip.
@@ -15,14 +15,15 @@ fn shade(@builtin(global_invocation_id) thread: vec3u) {
     if outside_view(pixel) || load_depth(pixel) == 0.0 {
         return;
     }
-    let surface = load_surface(pixel);
-    var sum = DirectLight(vec3(0.0), NONE, 0.0, 0u, 0u);
+    let surface = complete_surface(pixel, false);
+    var sum = DirectLight(vec3(0.0), NONE, 0.0, 0u, 0u, mat3x3f());
     if !surface.unlit {
         var random = random_for(pixel, view.frame, PURPOSE_LIGHT_PICK);
         let brdf = brdf_of(surface, toward_camera(pixel));
         sum = sum_lights(pixel, position_at(pixel, load_depth(pixel)), brdf, PICKS, random_pair(&random).x);
     }
-    textureStore(direct_light_out, pixel, vec4(sum.radiance, select(f32(sum.evaluated), f32(i32(sum.picked)), PICKS)));
+    let stored = stored_direct_light(sum.radiance, sum.lobes, surface.layered);
+    textureStore(direct_light_out, pixel, vec4(stored, select(f32(sum.evaluated), f32(i32(sum.picked)), PICKS)));
     if COUNTS {
         count(COUNTER_LIGHTS_EVALUATED, pixel, sum.evaluated);
         count(COUNTER_LIGHTS_CONTRIBUTING, pixel, sum.contributing);

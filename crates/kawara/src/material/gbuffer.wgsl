@@ -1,12 +1,14 @@
-// The G-buffer: 16 bytes a pixel.
+// The G-buffer: 16 bytes a pixel, or 8 if it is THIN and leaves out `gbuffer_material`.
 //
 //   depth              r32float  reversed Z, from which the position follows
 //   gbuffer_normal     r32uint   octahedral normal 12 + 12, roughness 8
 //   gbuffer_material   rg32uint  square root of base colour 10 + 10 + 10, unlit 1, layered 1;
 //                                metallic 8, occlusion 8, specular 8, square root of reflectance 8
 //
-// Emitted light goes straight into the picture. A layered material is evaluated again from the visibility buffer.
+// Emitted light goes straight into the picture. A layered material is evaluated again from the visibility buffer,
+// and so is every material of a thin G-buffer.
 
+#import generated/gbuffer
 #import material/surface
 #import visibility/buffer
 
@@ -29,6 +31,21 @@ fn pack_material(surface: Surface) -> vec2u {
     let flags = select(0u, GBUFFER_UNLIT, surface.unlit) | select(0u, GBUFFER_LAYERED, surface.layered);
     let factors = vec4(surface.metallic, surface.occlusion, surface.specular, sqrt(surface.reflectance.g));
     return vec2(color.r | color.g << 10u | color.b << 20u | flags, pack4x8unorm(factors));
+}
+
+// A thin G-buffer answers with a grey dielectric, which is good enough to choose lights for shadow rays by.
+fn load_packed_material(pixel: vec2u) -> vec2u {
+    if !THIN {
+        return textureLoad(gbuffer_material, pixel, 0).xy;
+    }
+    let flags = materials[instances[primitive_of(visible_id(pixel)).instance].material].flags;
+    var grey: Surface;
+    grey.base_color = vec3(0.5);
+    grey.specular = 1.0;
+    grey.reflectance = vec3(0.04);
+    grey.unlit = (flags & MATERIAL_UNLIT) != 0u;
+    grey.layered = (flags & MATERIAL_LAYERED) != 0u;
+    return pack_material(grey);
 }
 
 // Zero for the background.
@@ -57,7 +74,7 @@ fn load_normal(pixel: vec2u) -> vec3f {
 // What the G-buffer itself holds: no layers and no emitted light.
 fn load_plain_surface(pixel: vec2u) -> Surface {
     let normal = textureLoad(gbuffer_normal, pixel, 0).x;
-    let material = textureLoad(gbuffer_material, pixel, 0).xy;
+    let material = load_packed_material(pixel);
     let color = vec3f((vec3(material.x) >> vec3(0u, 10u, 20u)) & vec3(1023u)) / 1023.0;
     let factors = unpack4x8unorm(material.y);
     var surface: Surface;
@@ -74,11 +91,16 @@ fn load_plain_surface(pixel: vec2u) -> Surface {
     return surface;
 }
 
-fn load_surface(pixel: vec2u) -> Surface {
+// Without `needs_colors`, a thin G-buffer's plain materials stay grey.
+fn complete_surface(pixel: vec2u, needs_colors: bool) -> Surface {
     let surface = load_plain_surface(pixel);
-    if HAS_LAYERS && surface.layered {
+    if (THIN && needs_colors) || (HAS_LAYERS && surface.layered) {
         let point = visible_point(pixel);
         return evaluate_material(point, pixel_footprint(pixel, point));
     }
     return surface;
+}
+
+fn load_surface(pixel: vec2u) -> Surface {
+    return complete_surface(pixel, true);
 }

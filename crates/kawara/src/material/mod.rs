@@ -4,6 +4,7 @@
 use wgpu::TextureFormat as Format;
 
 use crate::graph::Graph;
+use crate::settings::GBuffer;
 use crate::view::View;
 
 /// The layout is drawn in `gbuffer.wgsl`.
@@ -14,8 +15,12 @@ const MOTION: Format = Format::Rgba16Float;
 pub const RADIANCE: Format = Format::Rgba32Float;
 const ALBEDO_TABLE_SIZE: [u32; 2] = [32, 32];
 
-pub fn gbuffer_bytes_per_pixel() -> u32 {
-    GBUFFER.iter().filter_map(|(_, format)| format.block_copy_size(None)).sum()
+fn kept_textures(gbuffer: GBuffer) -> &'static [(&'static str, Format)] {
+    &GBUFFER[..if gbuffer == GBuffer::Thin { 2 } else { 3 }]
+}
+
+pub fn gbuffer_bytes_per_pixel(gbuffer: GBuffer) -> u32 {
+    kept_textures(gbuffer).iter().filter_map(|(_, format)| format.block_copy_size(None)).sum()
 }
 
 pub fn motion_bytes_per_pixel() -> u32 {
@@ -23,15 +28,18 @@ pub fn motion_bytes_per_pixel() -> u32 {
 }
 
 /// Leaves the G-buffer and `motion`, and gives `radiance` with emitted light and the background in it.
-pub fn resolve(graph: &mut Graph, view: &View) -> wgpu::TextureView {
+pub fn resolve(graph: &mut Graph, view: &View, gbuffer: GBuffer) -> wgpu::TextureView {
     graph.pass("materials");
     graph.resources.texture("albedo_map", Format::Rgba16Float, ALBEDO_TABLE_SIZE);
     if graph.resources.is_new("albedo_map") {
         graph.compute("material/albedo_table", "integrate").pixels(ALBEDO_TABLE_SIZE);
     }
-    for (name, format) in GBUFFER.into_iter().chain([("motion", MOTION)]) {
-        graph.resources.texture(name, format, view.capacity);
+    graph.generate("generated/gbuffer", &format!("const THIN = {};", gbuffer == GBuffer::Thin));
+    for texture @ (name, format) in GBUFFER {
+        let size = if kept_textures(gbuffer).contains(&texture) { view.capacity } else { [1, 1] };
+        graph.resources.texture(name, format, size);
     }
+    graph.resources.texture("motion", MOTION, view.capacity);
     graph.compute("material/resolve", "resolve").pixels(view.size);
     graph.resources.texture("radiance", RADIANCE, view.capacity)
 }

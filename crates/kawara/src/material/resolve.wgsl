@@ -33,7 +33,9 @@ fn motion_of(point: SurfacePoint) -> vec4f {
 
 fn store_surface(pixel: vec2u, point: SurfacePoint, surface: Surface) {
     textureStore(gbuffer_normal_out, pixel, vec4(pack_normal(surface)));
-    textureStore(gbuffer_material_out, pixel, vec4(pack_material(surface), 0u, 0u));
+    if !THIN {
+        textureStore(gbuffer_material_out, pixel, vec4(pack_material(surface), 0u, 0u));
+    }
     textureStore(motion_out, pixel, motion_of(point));
 }
 

@@ -2,7 +2,7 @@
 // many there are. Heitz et al. 2018, "Combining Analytic Direct Illumination and Stochastic Shadows".
 
 #import denoise/sampling
-#import material/brdf
+#import lighting/lobes
 #import material/gbuffer
 #import rays/trace
 #import world/lights
@@ -10,8 +10,10 @@
 var direct_light: texture_2d<f32>;
 
 // The picked light's colour relative to that of the sum. Its mean over all picks is white.
-fn relative_color(pixel: vec2u, incoming: Incoming, sum: vec3f) -> vec3f {
-    let own = incoming.illuminance * reflected(brdf_of(load_plain_surface(pixel), toward_camera(pixel)), incoming.direction);
+fn relative_color(pixel: vec2u, incoming: Incoming, stored: vec3f) -> vec3f {
+    let brdf = brdf_of(load_plain_surface(pixel), toward_camera(pixel));
+    let own = incoming.illuminance * reflected(brdf, incoming.direction);
+    let sum = direct_radiance(stored, brdf);
     return select(vec3(1.0), own / luminance(own) * (luminance(sum) / sum), sum > vec3(TINY) & vec3(luminance(own) > TINY));
 }
 

@@ -24,7 +24,7 @@ impl Renderer {
         let (graph, world, settings) = (&mut self.graph, &self.world, &self.settings);
 
         visibility::draw(graph, view, world, plan);
-        let radiance = material::resolve(graph, view);
+        let radiance = material::resolve(graph, view, settings.gbuffer);
         graph.submit_so_far();
         let shaded = if let Some(rules) = &plan.reference {
             rays::trace_reference(graph, view, plan, rules, self.still_frames)

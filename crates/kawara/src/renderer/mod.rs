@@ -234,7 +234,7 @@ impl Renderer {
         let counted = |counter: usize| self.counted.map(|means| means[counter]);
         Statistics {
             adapter: self.graph.gpu.adapter.get_info().name,
-            gbuffer_bytes_per_pixel: material::gbuffer_bytes_per_pixel(),
+            gbuffer_bytes_per_pixel: material::gbuffer_bytes_per_pixel(self.settings.gbuffer),
             visibility_bytes_per_pixel: visibility::BYTES_PER_PIXEL as u32,
             motion_bytes_per_pixel: material::motion_bytes_per_pixel(),
             triangles: self.world.instances.triangle_count(),

@@ -19,6 +19,8 @@ pub struct Settings {
     pub mode: Mode,
     /// What the picture shows.
     pub show: Show,
+    /// What is kept of each pixel's material until it is lit.
+    pub gbuffer: GBuffer,
     /// How edges are smoothed.
     pub aa: AntiAliasing,
     /// The share of the picture's width and height that is shaded, from 0.5 to 1. Lower is faster, and softer in
@@ -62,6 +64,7 @@ impl Default for Settings {
         Self {
             mode: Mode::default(),
             show: Show::default(),
+            gbuffer: GBuffer::default(),
             aa: AntiAliasing::default(),
             scale: 1.0,
             target_ms: 0.0,
@@ -142,6 +145,17 @@ impl Show {
     pub(crate) fn needs_light(self) -> bool {
         self == Self::Color || self as u32 >= Self::Shadows as u32
     }
+}
+
+/// What is kept of each pixel's material until it is lit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GBuffer {
+    /// All that a plain material has, in 16 bytes with depth.
+    #[default]
+    Full,
+    /// Depth, normal and roughness, in 8 bytes. It is slower, since materials are evaluated again after lighting.
+    Thin,
 }
 
 /// How edges are smoothed.

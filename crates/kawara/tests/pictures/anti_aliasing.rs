@@ -159,7 +159,7 @@ fn a_wire_stays_steady_while_the_scene_changes_elsewhere() {
     let scene = scene_of(parts.map(|(mesh, grey)| (mesh, unlit([grey; 3]))), []);
     let mut renderer = Renderer::new(&gpu, scene, exact("aa=taa")).unwrap();
     for frame in 0..48 {
-        renderer.set_transform(0, DAffine3::from_translation(DVec3::X * 0.01 * f64::from(frame)));
+        renderer.set_transform(0, DAffine3::from_translation(DVec3::X * 0.01 * f64::from(frame))).unwrap();
         renderer.render(&from_above(), SIZE).unwrap();
         let picture = renderer.radiance().unwrap();
         let light: f32 = (30..35).map(|y| color(&picture, 32, y).x).sum();

@@ -12,5 +12,6 @@ mod materials;
 mod shadows;
 mod stage;
 mod stress;
+mod thin;
 mod transparency;
 mod visibility;
