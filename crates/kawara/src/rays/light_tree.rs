@@ -12,7 +12,7 @@ use crate::world::{GpuArray, UNLIMITED, World, flag, spatial};
 /// `TREE_WIDTH` in `light_tree.wgsl`.
 const WIDTH: usize = 4;
 /// Moving lights only refit the tree, until its boxes have grown by this factor and it is sorted again.
-const GROWTH_BEFORE_SORTING: f32 = 1.5;
+const GROWTH_BEFORE_SORTING: f64 = 1.5;
 
 /// `LightNode` in `light_tree.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -22,6 +22,12 @@ struct Node {
     power: f32,
     half_size: Vec3,
     range: f32,
+}
+
+impl Node {
+    fn size(&self) -> f64 {
+        self.half_size.element_sum().into()
+    }
 }
 
 const DARK: Node = Node { center: Vec3::ZERO, power: 0.0, half_size: Vec3::ZERO, range: 1.0 };
@@ -40,26 +46,59 @@ struct Header {
 struct Tree {
     /// For each leaf, its place in the list that the tree is built from.
     order: Vec<u32>,
+    /// The inverse of `order`.
+    places: Vec<u32>,
     /// What each leaf stands for.
     leaves: Vec<u32>,
     /// From the leaves up.
     levels: Vec<Vec<Node>>,
-    size_when_sorted: f32,
+    /// The summed size of the boxes above the leaves, now and when they were last sorted.
+    size: f64,
+    size_when_sorted: f64,
 }
 
 impl Tree {
     fn update(&mut self, items: &[(u32, Node)]) {
-        if self.order.len() == items.len() && self.refit(items) <= GROWTH_BEFORE_SORTING * self.size_when_sorted {
-            return;
+        if self.order.len() <= items.len() && !self.order.is_empty() {
+            // New items go last, until the boxes that this stretches are worth sorting again.
+            self.places.extend(self.order.len() as u32..items.len() as u32);
+            self.order.extend(self.order.len() as u32..items.len() as u32);
+            self.refit(items);
+            if self.fits() {
+                return;
+            }
         }
         let mut keys: Vec<_> = items.iter().map(|(_, node)| node.center.to_array()).zip(0..).collect();
         spatial::order(&mut keys, WIDTH);
         self.order = keys.into_iter().map(|(_, place)| place).collect();
-        self.size_when_sorted = self.refit(items);
+        self.places.resize(items.len(), 0);
+        (0..).zip(&self.order).for_each(|(leaf, &item)| self.places[item as usize] = leaf);
+        self.refit(items);
+        self.size_when_sorted = self.size;
     }
 
-    /// Gives the summed size of the boxes above the leaves.
-    fn refit(&mut self, items: &[(u32, Node)]) -> f32 {
+    fn fits(&self) -> bool {
+        self.size <= GROWTH_BEFORE_SORTING * self.size_when_sorted
+    }
+
+    /// Replaces one item and refits the boxes above it, here and in `stored`, which starts with this tree.
+    fn set(&mut self, item: usize, mut node: Node, stored: &mut GpuArray<Node>) {
+        let (mut place, mut count) = (self.places[item] as usize, self.order.len());
+        let mut level_start: usize = self.levels.iter().map(Vec::len).sum();
+        for (height, level) in self.levels.iter_mut().enumerate() {
+            level_start -= level.len();
+            if height > 0 {
+                self.size += node.size() - level[place].size();
+            }
+            level[place] = node;
+            *stored.get_mut(level_start + place) = node;
+            place /= WIDTH;
+            node = merge(&level[place * WIDTH..count.min((place + 1) * WIDTH)]);
+            count = count.div_ceil(WIDTH);
+        }
+    }
+
+    fn refit(&mut self, items: &[(u32, Node)]) {
         let mut level: Vec<Node>;
         (self.leaves, level) = self.order.iter().map(|&place| items[place as usize]).unzip();
         self.levels.clear();
@@ -68,7 +107,7 @@ impl Tree {
             level.resize(level.len().next_multiple_of(WIDTH), DARK);
             self.levels.push(std::mem::replace(&mut level, parents));
         }
-        self.levels.iter().skip(1).flatten().map(|node| node.half_size.element_sum()).sum()
+        self.size = self.levels.iter().skip(1).flatten().map(Node::size).sum();
     }
 }
 
@@ -100,7 +139,8 @@ impl LightTrees {
 
     /// Brings the trees up to date with what changed in the world, and declares them for the frame.
     pub fn declare(&mut self, graph: &mut Graph, scene: &Scene, world: &World) -> Result<(), Error> {
-        let outdated = [world.changes.lights, world.changes.emitters].map(|changed| changed || !self.is_built);
+        let needs_all_lights = world.changes.lights && !self.follow_few_lights(world);
+        let outdated = [needs_all_lights, world.changes.emitters].map(|changed| changed || !self.is_built);
         if outdated[0] {
             self.trees[0].update(&punctual_leaves(world));
         }
@@ -122,22 +162,29 @@ impl LightTrees {
         self.nodes.declare(graph)?;
         self.leaves.declare(graph)
     }
+
+    /// Refits only above the lights that changed, and tells whether that was enough.
+    fn follow_few_lights(&mut self, world: &World) -> bool {
+        let (tree, first) = (&mut self.trees[0], world.lights.directional_count() as usize);
+        let count = world.lights.records().len() - first;
+        // One light visits a family on each level, and a whole refit visits each node once.
+        let is_few = |changed: &&[usize]| changed.len() * tree.levels.len() * WIDTH <= count;
+        let Some(changed) = world.lights.changed().filter(is_few).filter(|_| count == tree.order.len()) else {
+            return false;
+        };
+        changed.iter().for_each(|&index| tree.set(index - first, punctual_leaf(world, index), &mut self.nodes));
+        tree.fits()
+    }
 }
 
 fn punctual_leaves(world: &World) -> Vec<(u32, Node)> {
-    let lights = (0..).zip(world.lights.records()).skip(world.lights.directional_count() as usize);
-    let leaves = lights.map(|(index, light)| {
-        (
-            index,
-            Node {
-                center: light.position,
-                power: luminance(light.intensity),
-                half_size: Vec3::ZERO,
-                range: light.range(),
-            },
-        )
-    });
-    leaves.collect()
+    let indices = world.lights.directional_count()..world.lights.records().len() as u32;
+    indices.map(|index| (index, punctual_leaf(world, index as usize))).collect()
+}
+
+fn punctual_leaf(world: &World, index: usize) -> Node {
+    let light = &world.lights.records()[index];
+    Node { center: light.position, power: luminance(light.intensity), half_size: Vec3::ZERO, range: light.range() }
 }
 
 fn emissive_leaves(scene: &Scene, world: &World) -> Vec<(u32, Node)> {
@@ -146,10 +193,39 @@ fn emissive_leaves(scene: &Scene, world: &World) -> Vec<(u32, Node)> {
     let leaves = emitters.map(|((index, record), instance)| {
         let mesh = &world.meshes[instance.mesh];
         let linear = Mat3::from_cols_array_2d(&record.transform.map(|row| row.truncate().to_array())).transpose();
-        let center = Vec3::from(record.transform.map(|row| row.dot(mesh.center.extend(1.0))));
+        let (center, half_size) = mesh.box_under(instance.pose.as_ref().map_or(&[], |pose| &pose.joints));
+        let center = Vec3::from(record.transform.map(|row| row.dot(center.extend(1.0))));
         // A closed surface shows a quarter of its area on average.
         let power = luminance(scene.materials[instance.material].emissive) * mesh.area * record.stretch.powi(2) / 4.0;
-        (index, Node { center, power, half_size: linear.abs() * mesh.half_size, range: UNLIMITED })
+        (index, Node { center, power, half_size: linear.abs() * half_size, range: UNLIMITED })
     });
     leaves.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn setting_one_item_equals_refitting_all() {
+        let node = |at: u32| Node { center: Vec3::new((at * 7 % 23) as f32, at as f32, 1.0), power: 1.0, ..DARK };
+        let stored_order = |tree: &Tree| tree.levels.iter().rev().flatten().copied().collect::<Vec<_>>();
+        for count in [1, 4, 5, 67] {
+            let mut items: Vec<_> = (0..count).map(|index| (index, node(index))).collect();
+            let (mut tree, mut stored) = (Tree::default(), GpuArray::new("nodes"));
+            tree.update(&items);
+            stored.extend(stored_order(&tree));
+            for (item, (index, old)) in items.iter_mut().enumerate().step_by(3) {
+                *old = node(100 + *index);
+                tree.set(item, *old, &mut stored);
+            }
+            let size = tree.size;
+            tree.refit(&items);
+            assert_eq!(
+                bytemuck::cast_slice::<_, f32>(stored.items()),
+                bytemuck::cast_slice::<_, f32>(&stored_order(&tree))
+            );
+            assert_eq!(size, tree.size);
+        }
+    }
 }

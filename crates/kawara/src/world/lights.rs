@@ -6,6 +6,7 @@ use kawara_scene::{Light, LightKind};
 
 use super::Placement;
 use super::array::GpuArray;
+use super::marks::Marks;
 use crate::Error;
 use crate::color::luminance;
 use crate::graph::Graph;
@@ -54,6 +55,8 @@ pub struct Lights {
     directional_places: Vec<usize>,
     /// Of all the records, over the three channels.
     summed_intensity: f64,
+    /// The records that were set one by one since the last frame; `None` if all were replaced.
+    changed: Option<Marks>,
 }
 
 impl Lights {
@@ -64,6 +67,7 @@ impl Lights {
             spheres: GpuArray::new("light_spheres"),
             directional_places: Vec::new(),
             summed_intensity: 0.0,
+            changed: None,
         }
     }
 
@@ -97,6 +101,7 @@ impl Lights {
         self.spheres.replace(records.iter().map(sphere));
         self.summed_intensity = records.iter().map(|light| f64::from(light.intensity.element_sum())).sum();
         self.records.replace(records);
+        self.changed = None;
         change
     }
 
@@ -111,12 +116,22 @@ impl Lights {
             self.records.extend([LightRecord::zeroed()]);
             self.spheres.extend([Vec4::ZERO]);
         }
+        self.changed.iter_mut().for_each(|changed| changed.mark(index));
         *self.spheres.get_mut(index) = sphere(&new);
         let old = std::mem::replace(self.records.get_mut(index), new);
         let before = self.summed_intensity;
         self.summed_intensity += f64::from(new.intensity.element_sum()) - f64::from(old.intensity.element_sum());
         let whole = before.max(self.summed_intensity) as f32;
         Some((new.intensity - old.intensity).abs().element_sum() / whole.max(f32::MIN_POSITIVE))
+    }
+
+    /// The records that differ from the last frame, unless all may.
+    pub fn changed(&self) -> Option<&[usize]> {
+        self.changed.as_ref().map(Marks::list)
+    }
+
+    pub fn end_frame(&mut self) {
+        self.changed.get_or_insert_default().take();
     }
 
     pub fn declare(&mut self, graph: &mut Graph) -> Result<(), Error> {

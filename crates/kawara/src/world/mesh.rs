@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Vec2, Vec3, Vec3Swizzles};
+use glam::{Affine3A, Vec2, Vec3, Vec3Swizzles};
 use half::f16;
 use kawara_scene::{JointInfluences, Mesh, Topology};
 use rayon::prelude::*;
@@ -69,8 +69,8 @@ pub struct StoredMesh {
     pub influence_sets: Vec<u32>,
     pub morph_targets: Vec<[u32; 3]>,
     /// Its box and its area, in its own space and at rest.
-    pub center: Vec3,
-    pub half_size: Vec3,
+    center: Vec3,
+    half_size: Vec3,
     pub area: f32,
     pub blocks: Vec<Block>,
 }
@@ -93,6 +93,18 @@ impl StoredMesh {
     /// Whether a pose makes any difference to it.
     pub fn deforms(&self) -> bool {
         self.cluster_count() > 0 && !(self.influence_sets.is_empty() && self.morph_targets.is_empty())
+    }
+
+    /// The centre and half the size of a box round all places where these joints can put the mesh.
+    pub fn box_under(&self, joints: &[Affine3A]) -> (Vec3, Vec3) {
+        if joints.is_empty() || self.influence_sets.is_empty() {
+            return (self.center, self.half_size);
+        }
+        let (low, high) = extent(joints.iter().flat_map(|joint| {
+            let (center, half_size) = (joint.transform_point3(self.center), joint.matrix3.abs() * self.half_size);
+            [center - half_size, center + half_size]
+        }));
+        (low.midpoint(high), (high - low) / 2.0)
     }
 
     /// The words in each of the [`PosedArrays`] of an instance, in their order.

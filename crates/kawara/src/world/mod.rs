@@ -173,6 +173,7 @@ impl World {
 
     pub fn end_frame(&mut self) {
         self.instances.end_frame();
+        self.lights.end_frame();
         self.changes = Changes::default();
     }
 }
