@@ -15,24 +15,23 @@ pub(super) struct Presenter {
 impl Renderer {
     /// Submits commands that stretch the last frame's picture over `target`, such as a window's surface.
     ///
-    /// `target` views the first mip of a `RENDER_ATTACHMENT` texture, in the texture's own format. sRGB and
-    /// floating-point formats are given linear values and all others sRGB-encoded ones, so each shows the same colours.
+    /// Its texture needs `RENDER_ATTACHMENT` usage, and if it has several mips or layers the view must be in the
+    /// texture's own format. sRGB and floating-point formats are given linear values and all others sRGB-encoded ones,
+    /// so each shows the same colours.
     pub fn present(&mut self, target: &wgpu::TextureView) -> Result<(), Error> {
         let picture = self.last_frame()?.picture.clone();
         let (gpu, texture) = (&self.graph.gpu, target.texture());
-        let holds_colors =
-            matches!(texture.format().sample_type(None, None), Some(wgpu::TextureSampleType::Float { .. }));
-        if !holds_colors || !texture.usage().contains(wgpu::TextureUsages::RENDER_ATTACHMENT) {
-            return Err(Error::Argument(format!(
-                "a target needs `RENDER_ATTACHMENT` usage and a normalised or floating-point format, not {:?} and {:?}",
-                texture.usage(),
-                texture.format()
-            )));
-        }
+        // wgpu doesn't tell a view's format, and a host often views a plain surface as sRGB.
+        let is_whole = texture.mip_level_count() == 1 && texture.depth_or_array_layers() == 1;
         let kind = (texture.format(), texture.sample_count());
-        self.presenter.take_if(|presenter| presenter.target != kind);
-        let presenter = self.presenter.get_or_insert_with(|| Presenter::new(&gpu.device, kind));
-        gpu.queue.submit([presenter.draw(&gpu.device, &picture, target)]);
+        let kept = self.presenter.take().filter(|presenter| presenter.target == kind);
+        let (commands, presenter) = gpu.attempt(|| {
+            let target = if is_whole { &texture.create_view(&Default::default()) } else { target };
+            let presenter = kept.unwrap_or_else(|| Presenter::new(&gpu.device, kind));
+            (presenter.draw(&gpu.device, &picture, target), presenter)
+        })?;
+        self.presenter = Some(presenter);
+        gpu.queue.submit([commands]);
         Ok(gpu.check()?)
     }
 }

@@ -68,9 +68,12 @@ impl GeometryPool {
 
     /// Finds room for arrays of these many words: for all of them, or for none.
     pub fn allocate(&mut self, lengths: impl IntoIterator<Item = usize>) -> Result<Vec<Block>, Error> {
-        let mut blocks = Vec::new();
+        let (mut blocks, pages) = (Vec::new(), self.pages.len());
         let placed = lengths.into_iter().try_for_each(|words| self.place(words).map(|block| blocks.push(block)));
-        placed.and_then(|()| self.grow()).inspect_err(|_| self.free(&blocks))?;
+        placed.and_then(|()| self.grow()).inspect_err(|_| {
+            self.free(&blocks);
+            self.pages.truncate(pages);
+        })?;
         Ok(blocks)
     }
 

@@ -75,7 +75,7 @@ fn every_target_shows_the_same_colours() {
         [(floor([0.0, 0.0, -4.0], 4.0), unlit([0.5, 0.1, 0.02])), (floor([0.0, 0.0, 4.0], 4.0), unlit([0.2; 3]))];
     let mut renderer = Renderer::new(&gpu, scene_of(halves, []), exact("")).unwrap();
     let picture = renderer.capture(&from_above(), SIZE).unwrap();
-    let target = |format, usage| {
+    let target = |format: TextureFormat, usage| {
         let texture = gpu.device.create_texture(&wgpu::TextureDescriptor {
             label: None,
             size: wgpu::Extent3d { width: 64, height: 6, depth_or_array_layers: 1 },
@@ -84,10 +84,11 @@ fn every_target_shows_the_same_colours() {
             dimension: wgpu::TextureDimension::D2,
             format,
             usage: usage | TextureUsages::COPY_SRC,
-            view_formats: &[],
+            view_formats: &[format.add_srgb_suffix()],
             texture_binding_view_dimension: None,
         });
-        texture.create_view(&Default::default())
+        texture
+            .create_view(&wgpu::TextureViewDescriptor { format: Some(format.add_srgb_suffix()), ..Default::default() })
     };
     for format in [TextureFormat::Rgba8Unorm, TextureFormat::Rgba8UnormSrgb] {
         let view = target(format, TextureUsages::RENDER_ATTACHMENT);
@@ -105,4 +106,5 @@ fn every_target_shows_the_same_colours() {
     }
     assert!(renderer.present(&target(TextureFormat::Rgba8Unorm, TextureUsages::empty())).is_err());
     assert!(renderer.present(&target(TextureFormat::R32Uint, TextureUsages::RENDER_ATTACHMENT)).is_err());
+    assert_eq!(gpu.check(), Ok(()));
 }

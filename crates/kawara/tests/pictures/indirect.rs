@@ -174,7 +174,7 @@ fn a_still_view_does_not_crawl_and_a_light_switched_off_is_gone_at_once() {
         renderer.render(&camera, ROOM_SIZE).unwrap();
         assert_tiles_match(&renderer.radiance().unwrap(), &before, 4, 0.04);
 
-        renderer.edit_lights(|lights| lights[0].intensity = Vec3::ZERO);
+        renderer.edit_lights(|lights| lights[0].intensity = Vec3::ZERO).unwrap();
         (0..4).for_each(|_| _ = renderer.render(&camera, ROOM_SIZE).unwrap());
         assert_tiles_match(
             &renderer.radiance().unwrap(),

@@ -170,7 +170,7 @@ fn a_moving_shadow_leaves_no_trail() {
     let mut renderer = Renderer::new(&gpu, canopy([sun([0.0, -1.0, 0.0], PI)]), exact(SHADOWS)).unwrap();
     renderer.settle(&under_the_occluders(), [64, 64]).unwrap();
     for step in 1..=5 {
-        renderer.set_transform(1, DAffine3::from_translation(DVec3::X * 0.125 * f64::from(step)));
+        renderer.set_transform(1, DAffine3::from_translation(DVec3::X * 0.125 * f64::from(step))).unwrap();
         renderer.render(&under_the_occluders(), [64, 64]).unwrap();
     }
     let picture = renderer.radiance().unwrap();
