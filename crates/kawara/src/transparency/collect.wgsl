@@ -5,6 +5,9 @@
 #import transparency/layers
 #import visibility/rasterize
 
+// Every fragment has an alpha test.
+const MASKED = true;
+
 const ROUND_COUNT = 0u;
 const ROUND_DEPTHS = 1u;
 
