@@ -20,9 +20,11 @@ const MOST_LIVE_FRAMES: f32 = 255.0;
 pub fn jitter(frame: u32) -> Vec2 {
     /// Flips digits, which keeps the strata but moves the points off their borders and the first near the centre.
     const SHIFT: UVec2 = UVec2::new(0x6aaa, 0x9555);
+    // Each four come in another order. In a fixed one, a steady pan could keep step and meet the same points again.
+    let index = frame ^ (frame >> 2).wrapping_mul(0x9e37_79b9) >> 30;
     let (mut point, mut direction) = (SHIFT, UVec2::splat(0x8000));
     for bit in 0..u16::BITS {
-        point ^= direction * (frame >> bit & 1);
+        point ^= direction * (index >> bit & 1);
         direction = UVec2::new(direction.x >> 1, direction.y ^ direction.y >> 1);
     }
     (point.as_vec2() + 0.5) / 65536.0 - 0.5

@@ -14,9 +14,9 @@ const SAMPLE_DEVIATION = vec2(0.33, 0.48);
 const STILL_STAND_IN_WEIGHT = 1e-4;
 const STAND_IN_WEIGHT = 1.0;
 // Above Catmull-Rom's 0.5, since history is resampled again in every frame.
-const HISTORY_SHARPNESS = 0.65;
+const HISTORY_SHARPNESS = 0.75;
 // The share of history's weight that is lost to the blur of resampling it midway between four pixels.
-const RESAMPLING_LOSS = 0.25;
+const RESAMPLING_LOSS = 0.18;
 // Peaks that lie between pixels are worn down unless resampling may overshoot.
 const HISTORY_OVERSHOOT = 1.5;
 // History may lie this many deviations from the mean of the colours around it, at rest and at speed.

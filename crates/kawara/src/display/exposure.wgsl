@@ -27,12 +27,10 @@ var color: texture_2d<f32>;
 var<storage, read_write> histogram: array<atomic<u32>, BINS>;
 var<storage, read_write> exposure_out: f32;
 
-@compute @workgroup_size(8, 8)
-fn vote(@builtin(global_invocation_id) thread: vec3u) {
-    let pixel = thread.xy * metering.stride + metering.stride / 2u;
-    if outside_view(pixel) {
-        return;
-    }
+// Most votes fall in a few bins, for which all the picture's threads would queue.
+var<workgroup> group_histogram: array<atomic<u32>, BINS>;
+
+fn cast_vote(pixel: vec2u) {
     let texel = textureLoad(color, pixel, 0);
     var light = luminance(texel.rgb) / max(texel.a, 1e-4);
     var weight = BACKGROUND_VOTE;
@@ -48,8 +46,23 @@ fn vote(@builtin(global_invocation_id) thread: vec3u) {
     if light > exp2(DIMMEST) {
         let place = min((log2(light) - DIMMEST) / (BRIGHTEST - DIMMEST), 0.9999) * f32(BINS - 1u);
         let upper_share = round(weight * fract(place));
-        atomicAdd(&histogram[u32(place)], u32(weight - upper_share));
-        atomicAdd(&histogram[u32(place) + 1u], u32(upper_share));
+        atomicAdd(&group_histogram[u32(place)], u32(weight - upper_share));
+        atomicAdd(&group_histogram[u32(place) + 1u], u32(upper_share));
+    }
+}
+
+@compute @workgroup_size(16, BINS / 16u)
+fn vote(@builtin(global_invocation_id) thread: vec3u, @builtin(local_invocation_index) bin: u32) {
+    atomicStore(&group_histogram[bin], 0u);
+    workgroupBarrier();
+    let pixel = thread.xy * metering.stride + metering.stride / 2u;
+    if !outside_view(pixel) {
+        cast_vote(pixel);
+    }
+    workgroupBarrier();
+    let votes = atomicLoad(&group_histogram[bin]);
+    if votes > 0u {
+        atomicAdd(&histogram[bin], votes);
     }
 }
 
