@@ -27,7 +27,7 @@ const PICTURE_WIDTH_IN_STRIDES: u32 = 32;
 struct Signals {
     layers: [u32; 3],
     longest_history: f32,
-    adaptive: u32,
+    thrift: u32,
     camera_moves: u32,
     scene_moves: u32,
     padding: u32,
@@ -44,6 +44,7 @@ pub struct Queues {
 #[derive(Default)]
 pub struct Denoiser {
     frames_to_forget: u32,
+    is_still: bool,
     camera_moved: bool,
     light_change: f32,
     /// Whether what is stored by position in the world is now in the wrong place.
@@ -51,7 +52,8 @@ pub struct Denoiser {
 }
 
 impl Denoiser {
-    pub fn begin_frame(&mut self, view: &View, previous: &View, changes: &Changes) {
+    pub fn begin_frame(&mut self, view: &View, previous: &View, changes: &Changes, is_still: bool) {
+        self.is_still = is_still;
         self.frames_to_forget = match view.frame {
             0 => 0,
             _ if changes.any() => FRAMES_TO_FORGET,
@@ -79,7 +81,8 @@ impl Denoiser {
             } else {
                 HISTORY_STILL
             }),
-            adaptive: plan.adaptive.into(),
+            // A still picture has a fixed number of frames to converge in, and so skips fewer.
+            thrift: u32::from(plan.adaptive) * if self.is_still { 1 } else { 2 },
             camera_moves: self.camera_moved.into(),
             scene_moves: (self.frames_to_forget > 0).into(),
             padding: 0,

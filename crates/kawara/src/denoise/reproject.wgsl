@@ -6,6 +6,8 @@
 
 // A pixel with fewer samples than this gets one in every frame.
 const WARM_SAMPLES = 4.0;
+// With this many it is stable, and outside still pictures gets half as many again.
+const STABLE_SAMPLES = 12.0;
 // Whole numbers are exact in half precision up to here.
 const SAMPLE_INDICES = 2048.0;
 // Below this roughness a reflection is an image, with a place of its own behind the surface.
@@ -127,10 +129,11 @@ fn glossy_history(pixel: vec2i, own: Guide, taps: Taps) -> History {
     return history;
 }
 
-// One in how many frames the pixel is sampled: a power of two up to 8.
+// One in how many frames the pixel is sampled: a power of two up to 16.
 fn sampling_period(pixel: vec2i, own: Guide, history: History, signal: u32) -> u32 {
     let is_warm = history.age.samples >= WARM_SAMPLES;
-    if signals.adaptive == 0u || history.age.samples < 1.0 {
+    let is_stable = history.age.samples >= STABLE_SAMPLES && signals.thrift == THRIFT_FULL;
+    if signals.thrift == THRIFT_NONE || history.age.samples < 1.0 {
         return 1u;
     }
     switch signal {
@@ -140,27 +143,27 @@ fn sampling_period(pixel: vec2i, own: Guide, history: History, signal: u32) -> u
             if !is_warm || !is_all_or_nothing.a {
                 return 1u;
             }
-            return select(2u, 4u, all(is_all_or_nothing) && signals.scene_moves == 0u);
+            return select(2u, 4u, (is_stable || all(is_all_or_nothing)) && signals.scene_moves == 0u);
         }
         case MATTE {
-            return select(2u, 4u, is_warm);
+            return select(2u, 4u, is_warm) << u32(is_stable);
         }
         default {
             // Sharp reflections need every pixel, and faint blurred ones very few.
             let is_faint = load_face(pixel).w < 0.25;
             if own.roughness < SHARP_ROUGHNESS {
-                return select(1u, 2u, is_faint);
+                return select(1u, 2u, is_faint || (is_stable && signals.camera_moves == 0u && signals.scene_moves == 0u));
             }
-            return select(select(2u, 4u, is_warm), 8u, is_faint);
+            return select(select(2u, 4u, is_warm), 8u, is_faint) << u32(is_warm && signals.thrift == THRIFT_FULL);
         }
     }
 }
 
 // Stores the history, and tells whether the pixel gets a sample.
 fn schedule(pixel: vec2i, own: Guide, found: History, signal: u32) -> bool {
-    // A 4x2 Bayer matrix, so that any period spreads its pixels evenly.
+    // A 4x4 Bayer matrix, so that any period spreads its pixels evenly.
     let diagonal = u32(pixel.x ^ pixel.y);
-    let phase = (diagonal & 1u) | u32(pixel.y & 1) << 1u | (diagonal & 2u) << 1u;
+    let phase = (diagonal & 1u) | u32(pixel.y & 1) << 1u | (diagonal & 2u) << 1u | u32(pixel.y & 2) << 2u;
     let is_needed = own.distance > 0.0 && (signal != GLOSSY || load_face(pixel).w > 0.0);
     var age = found.age;
     age.is_due = is_needed && ((view.frame + phase) & (sampling_period(pixel, own, found, signal) - 1u)) == 0u;

@@ -10,13 +10,16 @@ const SHADOWS = 0u;
 const MATTE = 1u;
 const GLOSSY = 2u;
 
+const THRIFT_NONE = 0u;
+const THRIFT_FULL = 2u;
+
 struct Signals {
     // NONE for a signal that isn't traced.
     layers: vec3u,
     // The most samples that history may count for. Zero drops it.
     longest_history: f32,
-    // Whether stable pixels may skip frames.
-    adaptive: u32,
+    // How readily pixels with history skip frames.
+    thrift: u32,
     camera_moves: u32,
     // Whether surfaces or lights have changed lately, so that history may be out of date.
     scene_moves: u32,

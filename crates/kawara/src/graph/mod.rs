@@ -97,6 +97,11 @@ impl Graph {
         self.steps.push(Step::Pass(name));
     }
 
+    /// Takes back the steps so far, whose results are still there from the last frame. Their resources stay declared.
+    pub fn drop_steps(&mut self) {
+        self.steps.clear();
+    }
+
     /// Ends the pass and hands all steps so far to the GPU, which works on them while the rest are recorded.
     pub fn submit_so_far(&mut self) {
         self.steps.push(Step::Submit);

@@ -24,7 +24,7 @@ struct DirectLight {
 
 fn add_light(sum: ptr<function, DirectLight>, index: u32, position: vec3f, brdf: Brdf, picks: bool) {
     sum.evaluated++;
-    let incoming = incoming_light(lights[index], position);
+    let incoming = incoming_listed_light(index, position);
     if largest(incoming.illuminance) <= 0.0 || dot(incoming.direction, brdf.normal) <= 0.0 {
         return;
     }
@@ -41,28 +41,58 @@ fn add_light(sum: ptr<function, DirectLight>, index: u32, position: vec3f, brdf:
     }
 }
 
-fn sum_lights(pixel: vec2u, position: vec3f, brdf: Brdf, picks: bool, random: f32) -> DirectLight {
-    var sum = DirectLight(vec3(0.0), NONE, random, 0u, 0u, mat3x3f());
-    var list = vec2(NONE, 0u);
+// A walk over the lights that may reach a pixel: its tile's list, or else its bin's mask.
+struct LightCursor {
+    // Entries of the list, or words of the mask.
+    next: u32,
+    end: u32,
+    has_list: bool,
+    // What is left of the mask's current word, and the light of that word's lowest bit.
+    bits: u32,
+    first_light: u32,
+}
+
+fn first_cursor(pixel: vec2u) -> LightCursor {
     if CULLED {
-        list = tile_lists[tile_index(pixel / TILE)];
-    }
-    let block = 1u << block_in_tile(pixel);
-    for (var index = 0u; index < list.y; index++) {
-        let entry = tile_entries[list.x + index];
-        if (entry & block) != 0u {
-            add_light(&sum, entry >> ENTRY_BLOCK_BITS, position, brdf, picks);
+        let list = tile_lists[tile_index(pixel / TILE)];
+        if list.x != NONE {
+            return LightCursor(list.x, list.x + list.y, true, 0u, 0u);
         }
     }
-    if list.x == NONE {
-        for (var word = 0u; word < tiling.words; word++) {
-            var mask = NONE >> (32u - min(light_set.count - 32u * word, 32u));
-            if CULLED {
-                mask = bin_masks[bin_index(pixel / TILE) * tiling.words + word];
-            }
-            for (; mask != 0u; mask &= mask - 1u) {
-                add_light(&sum, 32u * word + firstTrailingBit(mask), position, brdf, picks);
-            }
+    let masks = select(0u, bin_index(pixel / TILE) * tiling.words, CULLED);
+    return LightCursor(masks, masks + tiling.words, false, 0u, NONE - 31u);
+}
+
+// As in a tile's list; NONE after the last.
+fn next_entry(cursor: ptr<function, LightCursor>) -> u32 {
+    if CULLED && cursor.has_list {
+        cursor.next++;
+        return select(NONE, tile_entries[cursor.next - 1u], cursor.next <= cursor.end);
+    }
+    while cursor.bits == 0u && cursor.next < cursor.end {
+        cursor.first_light += 32u;
+        cursor.bits = NONE >> (32u - min(light_set.count - cursor.first_light, 32u));
+        if CULLED {
+            cursor.bits = bin_masks[cursor.next];
+        }
+        cursor.next++;
+    }
+    let light = select(NONE, cursor.first_light + firstTrailingBit(cursor.bits), cursor.bits != 0u);
+    cursor.bits &= cursor.bits - 1u;
+    return light << ENTRY_BLOCK_BITS | (NONE >> (32u - ENTRY_BLOCK_BITS));
+}
+
+fn sum_lights(pixel: vec2u, position: vec3f, brdf: Brdf, picks: bool, random: f32) -> DirectLight {
+    var sum = DirectLight(vec3(0.0), NONE, random, 0u, 0u, mat3x3f());
+    let block = 1u << block_in_tile(pixel);
+    var cursor = first_cursor(pixel);
+    var upcoming = next_entry(&cursor);
+    while upcoming != NONE {
+        // The next entry is on its way from memory while this one is shaded.
+        let entry = upcoming;
+        upcoming = next_entry(&cursor);
+        if (entry & block) != 0u {
+            add_light(&sum, entry >> ENTRY_BLOCK_BITS, position, brdf, picks);
         }
     }
     return sum;

@@ -48,20 +48,22 @@ struct Footprint {
     down: vec3f,
     // One isotropic tap will do.
     coarse: bool,
+    // Textures that only shape the reflection may be left out.
+    colors_only: bool,
     request: StreamRequest,
 }
 
 fn pixel_footprint(pixel: vec2u, point: SurfacePoint) -> Footprint {
     let distance = dot(point.position, view.forward);
     let size = pixel_size(distance) * view.texture_scale;
-    return Footprint(view.right * size, -view.up * size, false, stream_request(pixel, distance));
+    return Footprint(view.right * size, -view.up * size, false, false, stream_request(pixel, distance));
 }
 
 // Of a ray cone that is `width` metres wide. Akenine-Möller et al. 2021, "Improved Shader and Texture Level of
 // Detail Using Ray Cones".
 fn cone_footprint(pixel: vec2u, point: SurfacePoint, width: f32) -> Footprint {
     let basis = basis_around(point.toward_viewer);
-    return Footprint(basis[0] * width, basis[1] * width, true, stream_request(pixel, length(point.position)));
+    return Footprint(basis[0] * width, basis[1] * width, true, false, stream_request(pixel, length(point.position)));
 }
 
 // The three vertices' coordinates in the texture.
@@ -216,6 +218,12 @@ fn evaluate_material(point: SurfacePoint, footprint: Footprint) -> Surface {
         // One loop, so that the streamer's lookup is compiled once however many slots there are.
         for (var index = 0u; index < material.texture_count; index++) {
             let binding = material_textures[material.first_texture + index];
+            if footprint.colors_only && binding.slot >= SLOT_METALLIC_ROUGHNESS && binding.slot <= SLOT_OCCLUSION {
+                // Without its map, a surface is taken for a fairly rough dielectric.
+                material.metallic *= f32(binding.slot != SLOT_METALLIC_ROUGHNESS);
+                material.roughness *= select(1.0, 0.75, binding.slot == SLOT_METALLIC_ROUGHNESS);
+                continue;
+            }
             apply_texture(&material, &details, binding.slot, sample_texture(point, binding, footprint));
             if !details.needs_tangents && (binding.slot == SLOT_NORMAL || binding.slot == SLOT_CLEARCOAT_NORMAL) {
                 details.needs_tangents = true;

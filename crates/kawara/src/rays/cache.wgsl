@@ -11,6 +11,13 @@ const TRUSTED_SAMPLES = 16.0;
 // The share of the paths through a cell that go on to teach it is this over its samples, but at least SMALLEST_SHARE.
 const TEACHING_SAMPLES = 16.0;
 const SMALLEST_SHARE = 1.0 / 16.0;
+// Cells hold light over albedo, so that textures stay sharp. A surface that is darker than this in any colour
+// would teach them nothing of it, and is left out.
+const SMALLEST_ALBEDO = 1e-4;
+// Once the cache has had some frames to fill, a path ends at this bounce with whatever the cell knows. That loses only
+// light that has bounced three times out of the cache's reach, and spares the frame a few very long paths.
+const LAST_BOUNCE = 3u;
+const FRAMES_TO_FILL = 16u;
 
 // The cell that this thread's path is teaching, or NONE. From there on the path gathers the cell's light, and the
 // pixel gets `banked` plus `share` of that.
@@ -22,22 +29,25 @@ var<private> share: vec3f;
 fn consult_cache(path: ptr<function, Path>, vertex: ptr<function, Vertex>, distance: f32) -> bool {
     let position = vertex.departure.position;
     // The cells must not show. This also keeps them out of corners, where they could reach through a wall.
-    let is_blurred = distance * min(2.0 * path.largest_alpha, 1.0) > ldexp(1.0, cell_level(position));
-    if !CACHES || !is_blurred || largest(vertex.brdf.transmitted) > 0.0 {
+    let blur = distance * min(2.0 * path.largest_alpha, 1.0);
+    let is_last = path.bounces >= LAST_BOUNCE && path.largest_alpha > BLURRING_ALPHA && view.frame >= FRAMES_TO_FILL;
+    let is_blurred = is_last || blur > ldexp(1.0, cell_level(position));
+    let albedo = matte_albedo(vertex.brdf) + glossy_albedo(vertex.brdf);
+    if !CACHES || !is_blurred || largest(vertex.brdf.transmitted) > 0.0 || any(albedo < vec3(SMALLEST_ALBEDO)) {
         return false;
     }
-    let may_teach = pupil == NONE && path.bounces <= 2u;
-    let slot = find_cell(position, vertex.departure.face_normal, may_teach);
+    let may_teach = pupil == NONE && path.bounces < LAST_BOUNCE;
+    let slot = find_cell(position, vertex.departure.face_normal, vertex.brdf.toward_viewer, may_teach);
     if slot == NONE {
-        return false;
+        return is_last;
     }
     // A path that may not teach leaves no trace, or it would matter whether the cell was added just before it came.
     if may_teach {
         atomicStore(&cache_cells[slot].idle, 0u);
     }
     let known = cache_cells[slot].mean;
-    let is_trusted = known.w >= TRUSTED_SAMPLES;
-    let weight = path.throughput * (matte_albedo(vertex.brdf) + glossy_albedo(vertex.brdf));
+    let is_trusted = known.w >= TRUSTED_SAMPLES || is_last;
+    let weight = path.throughput * albedo;
     path.radiance += weight * known.rgb * f32(is_trusted);
     let chance = unit_float(hash(path.random.seed + hash(path.random.index + 1u)));
     if !may_teach || (is_trusted && chance >= max(TEACHING_SAMPLES / known.w, SMALLEST_SHARE)) {
@@ -47,8 +57,7 @@ fn consult_cache(path: ptr<function, Path>, vertex: ptr<function, Vertex>, dista
     banked = path.radiance;
     share = weight * f32(!is_trusted);
     path.radiance = vec3(0.0);
-    path.throughput = vec3(1.0);
-    vertex.brdf = matte_lobe(vertex.brdf);
+    path.throughput = 1.0 / albedo;
     return false;
 }
 

@@ -16,7 +16,7 @@ const SUM_STEP = 1.0 / 1073741824.0;
 const LARGEST_SAMPLE = 1e7;
 
 struct Cell {
-    // Mean incoming radiance under a matte lobe, direct light included, and the number of samples in it.
+    // Mean reflected radiance over albedo, along the rays that come by, and the number of samples in it.
     mean: vec4f,
     // Of this frame's samples: the low and the high word of each colour.
     sums: array<atomic<u32>, 6>,
@@ -34,12 +34,13 @@ fn cell_level(position: vec3f) -> i32 {
 }
 
 // The slot of the cell that holds a point of a surface. It is NONE if there is none and `adds` is false.
-fn find_cell(position: vec3f, normal: vec3f, adds: bool) -> u32 {
+fn find_cell(position: vec3f, normal: vec3f, toward_viewer: vec3f, adds: bool) -> u32 {
     let level = cell_level(position);
     // Walls and floors tend to lie at round numbers, which the offset keeps off the cells' borders.
     let place = bitcast<vec3u>(vec3i(floor(ldexp(position + view.eye, vec3(-level)) + 0.37)));
     let facing = dot(vec3u(round(1.3 * normal) + 1.0), vec3(1u, 3u, 9u));
-    let kind = facing + 27u * u32(level + 64);
+    // Light mostly comes from above, and a surface glances far more of it down than up.
+    let kind = facing + 27u * (u32(toward_viewer.y > 0.0) + 2u * u32(level + 64));
     let bucket = hash(place.x + hash(place.y + hash(place.z + hash(kind)))) % (arrayLength(&cache_keys) / BUCKET_SLOTS);
     let key = max(hash(dot(vec4(place, kind), vec4(0x9e3779b1u, 0x85ebca77u, 0xc2b2ae3du, 0x27d4eb2fu))), 1u);
     for (var slot = bucket * BUCKET_SLOTS; slot < (bucket + 1u) * BUCKET_SLOTS; slot++) {

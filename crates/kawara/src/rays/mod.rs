@@ -101,7 +101,9 @@ pub fn trace_effects(graph: &mut Graph, view: &View, plan: &Plan, denoiser: &Den
     denoiser.estimate(graph, view, plan, |graph, queues| {
         if plan.shadows {
             graph.pass("shadows");
-            graph.rays("rays/shadows").constant("COUNTS", plan.counts).bind("ray_queue", &queues.shadows).items(pixels);
+            let workers = pixels.div_ceil(4);
+            let rays = graph.rays("rays/shadows").constant("COUNTS", plan.counts).uniform("worker_count", &workers);
+            rays.bind("ray_queue", &queues.shadows).items(workers);
         }
         if plan.matte.or(plan.glossy).is_some() {
             graph.pass("indirect");

@@ -11,8 +11,8 @@
 const MOST_REFRACTIONS = 16u;
 // How fast a ray cone widens after a bounce, in radians for each unit of GGX's alpha.
 const CONE_SPREAD_PER_ALPHA = 0.2;
-// In real time, a ray that has bounced gives up on dense foliage sooner, since the frame waits for its longest path.
-const MOST_REAL_TIME_CASTS = 12u;
+// After a lobe wider than this, fine detail at later vertices can no longer be seen.
+const BLURRING_ALPHA = 0.15;
 
 struct PathRules {
     // 1 is direct light only.
@@ -168,7 +168,9 @@ fn arrive(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) ->
     let point = surface_point(hit.primitive, path.ray);
     path.cone.width += path.cone.spread * hit.distance;
     var footprint = cone_footprint(path.cone.pixel, point, path.cone.width);
-    footprint.coarse = !SHARP_TEXTURES;
+    let is_blurred = path.largest_alpha > BLURRING_ALPHA;
+    footprint.coarse = !SHARP_TEXTURES || is_blurred;
+    footprint.colors_only = is_blurred && path.rules.is_real_time != 0u;
     var surface = evaluate_material(point, footprint);
     let boundary = boundary_of(surface, point.is_back);
     if HAS_LAYERS {
@@ -194,7 +196,8 @@ fn advance(path: ptr<function, Path>, vertex: ptr<function, Vertex>) {
     var walk = path.walk;
     var hit: Hit;
     let cone = Cone(path.cone.pixel, path.cone.width, select(path.cone.spread, 0.0, walk.is_shadow));
-    let most_casts = select(MOST_CASTS, MOST_REAL_TIME_CASTS, path.rules.is_real_time != 0u && path.bounces > 0u);
+    let real_time_casts = select(MOST_REAL_TIME_CASTS, MOST_BLURRED_CASTS, path.largest_alpha > BLURRING_ALPHA);
+    let most_casts = select(MOST_CASTS, real_time_casts, path.rules.is_real_time != 0u);
     let is_over = take_step(&walk, cone, most_casts, &hit);
     path.walk = walk;
     if !is_over {

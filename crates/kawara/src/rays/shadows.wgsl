@@ -17,11 +17,7 @@ fn relative_color(pixel: vec2u, incoming: Incoming, stored: vec3f) -> vec3f {
     return select(vec3(1.0), own / luminance(own) * (luminance(sum) / sum), sum > vec3(TINY) & vec3(luminance(own) > TINY));
 }
 
-fn ray_main(item: u32) {
-    if item >= ray_queue.length {
-        return;
-    }
-    let turn = turn_of(item);
+fn trace_shadows(turn: Turn) {
     let pixel = turn.pixel;
     let point = visible_point(pixel);
     let departure = departure_from(point);
@@ -33,10 +29,12 @@ fn ray_main(item: u32) {
         direct = textureLoad(direct_light, pixel, 0);
     }
 
-    // Where there is no light to block, all of it arrives. One loop, so that tracing is compiled once.
-    var arriving = vec4(1.0);
+    // A surface that faces away from the sun is in its shadow. Where no other light is picked there is nothing to
+    // learn, and darkness is the guess that can't leak into the neighbours.
+    var arriving = vec4(turn.history.rgb * f32(turn.has_history && light_set.count > 0u), 0.0);
     let has_sun = largest(light_set.sun.intensity) > 0.0;
     let facing_sun = max(-dot(light_set.sun.direction, point.face_normal), -dot(light_set.sun.direction, load_normal(pixel)));
+    // One loop, so that tracing is compiled once.
     for (var step = u32(!has_sun || facing_sun <= 0.0); step <= u32(direct.a >= 0.0); step++) {
         var light = light_set.sun;
         if step == 1u {
@@ -53,4 +51,13 @@ fn ray_main(item: u32) {
         }
     }
     store_sample(turn, arriving);
+}
+
+// Most pixels skip a frame, and even a thread with nothing to do is dear in a ray pipeline.
+var<uniform> worker_count: u32;
+
+fn ray_main(worker: u32) {
+    for (var item = worker; item < ray_queue.length && worker < worker_count; item += worker_count) {
+        trace_shadows(turn_of(item));
+    }
 }

@@ -16,8 +16,11 @@ struct Hit {
 }
 
 const MISS = Hit(Primitive(NONE, 0u), HUGE, 0u);
-// How often a ray is cast at most, and so how many holes it can pass.
+// How often a ray is cast at most, and so how many holes it can pass. A frame waits for its longest ray, so real time
+// gives up on dense foliage sooner, and sooner still where only blurred light is at stake.
 const MOST_CASTS = 64u;
+const MOST_REAL_TIME_CASTS = 24u;
+const MOST_BLURRED_CASTS = 5u;
 
 var scene_structure: acceleration_structure;
 
@@ -160,7 +163,7 @@ fn shadow_walk(departure: Departure, direction: vec3f, distance: f32) -> Walk {
 fn transmittance_to(departure: Departure, direction: vec3f, distance: f32, cone: Cone) -> vec3f {
     var walk = shadow_walk(departure, direction, distance);
     var hit: Hit;
-    while !take_step(&walk, Cone(cone.pixel, cone.width, 0.0), MOST_CASTS, &hit) {}
+    while !take_step(&walk, Cone(cone.pixel, cone.width, 0.0), MOST_REAL_TIME_CASTS, &hit) {}
     return walk.passing;
 }
 

@@ -27,6 +27,10 @@ impl Renderer {
         let radiance = material::resolve(graph, view, settings.gbuffer);
         graph.submit_so_far();
         let shaded = if let Some(rules) = &plan.reference {
+            // Here the G-buffer serves only the light meter and the host.
+            if self.still_frames > 0 {
+                graph.drop_steps();
+            }
             rays::trace_reference(graph, view, plan, rules, self.still_frames)
         } else {
             lighting::shade(graph, view, world, plan);
@@ -66,7 +70,7 @@ impl Renderer {
         if has_changed {
             self.streamer.unsettle();
         }
-        self.denoiser.begin_frame(&view, &previous, &self.world.changes);
+        self.denoiser.begin_frame(&view, &previous, &self.world.changes, is_still);
 
         let gpu = self.graph.gpu.clone();
         gpu.poll()?;

@@ -47,6 +47,8 @@ struct LightSet {
 /// The brightest directional light is "the sun". It is kept out of the list and given shadow rays of its own,
 /// since it would otherwise draw every ray away from the lights that matter in its shade.
 pub struct Lights {
+    /// It stays set, so that a spot light that comes and goes doesn't have shaders compiled each time.
+    pub has_had_spots: bool,
     sun: Option<LightRecord>,
     records: GpuArray<LightRecord>,
     /// A sphere round all that each light reaches, kept apart so that culling reads nothing else.
@@ -62,6 +64,7 @@ pub struct Lights {
 impl Lights {
     pub fn new() -> Self {
         Self {
+            has_had_spots: false,
             sun: None,
             records: GpuArray::new("lights"),
             spheres: GpuArray::new("light_spheres"),
@@ -99,6 +102,7 @@ impl Lights {
         let change =
             intensity_change(old_sun.as_slice(), self.sun.as_slice()).max(intensity_change(self.records(), &records));
         self.spheres.replace(records.iter().map(sphere));
+        self.has_had_spots |= records.iter().any(|light| light.kind == SPOT);
         self.summed_intensity = records.iter().map(|light| f64::from(light.intensity.element_sum())).sum();
         self.records.replace(records);
         self.changed = None;
@@ -118,6 +122,7 @@ impl Lights {
         }
         self.changed.iter_mut().for_each(|changed| changed.mark(index));
         *self.spheres.get_mut(index) = sphere(&new);
+        self.has_had_spots |= new.kind == SPOT;
         let old = std::mem::replace(self.records.get_mut(index), new);
         let before = self.summed_intensity;
         self.summed_intensity += f64::from(new.intensity.element_sum()) - f64::from(old.intensity.element_sum());

@@ -1,5 +1,6 @@
 // The one light model: KHR_lights_punctual, in candela and lux.
 
+#import generated/features
 #import view
 
 const LIGHT_POINT = 0u;
@@ -47,14 +48,26 @@ fn incoming_light(light: Light, position: vec3f) -> Incoming {
     if light.kind == LIGHT_DIRECTIONAL {
         return Incoming(-light.direction, HUGE, light.intensity);
     }
+    return incoming_local_light(light, position);
+}
+
+fn incoming_local_light(light: Light, position: vec3f) -> Incoming {
     let offset = light.position - (position + view.eye);
     // A micrometre keeps a light that touches a surface finite.
     let distance_squared = max(dot(offset, offset), 1e-12);
     let inverse_distance = inverseSqrt(distance_squared);
     let direction = offset * inverse_distance;
     var falloff = range_window(distance_squared, light.inverse_range_squared) * square(inverse_distance);
-    if light.kind == LIGHT_SPOT {
+    if HAS_SPOT_LIGHTS && light.kind == LIGHT_SPOT {
         falloff *= square(saturate((-dot(direction, light.direction) - light.outer_cosine) * light.cone_scale));
     }
     return Incoming(direction, distance_squared * inverse_distance, light.intensity * falloff);
+}
+
+// As `incoming_light`, for one of `lights`. In most scenes none of those is directional, and the test is left out.
+fn incoming_listed_light(index: u32, position: vec3f) -> Incoming {
+    if HAS_LISTED_DIRECTIONAL_LIGHTS {
+        return incoming_light(lights[index], position);
+    }
+    return incoming_local_light(lights[index], position);
 }

@@ -163,6 +163,8 @@ impl World {
             ("THIN_PRIMITIVES", has(flag::LINES | flag::POINTS)),
             ("SEE_THROUGH", has(flag::MASKED | flag::TRANSPARENT)),
             ("EMITTERS", has(flag::EMITTER)),
+            ("SPOT_LIGHTS", self.lights.has_had_spots),
+            ("LISTED_DIRECTIONAL_LIGHTS", self.lights.directional_count() > 0),
         ];
         graph.generate(
             "generated/features",

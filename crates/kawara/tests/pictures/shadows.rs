@@ -69,8 +69,7 @@ fn unshadowed_pixels_have_no_noise() {
     let colored = |x: f64, intensity| Light { intensity, ..point_light([x, 1.0, 0.0], 1.0, Some(1.6)) };
     let lights = [colored(-0.5, Vec3::X), colored(0.5, Vec3::new(0.0, 2.0, 1.0)), sun([0.3, -1.0, 0.0], 0.2)];
     let scene = scene_of([(floor([0.0; 3], 4.0), matte([1.0; 3]))], lights);
-    let [shadowed, plain] = [&format!("{SHADOWS} still_frames=2"), ""]
-        .map(|changes| render(&gpu, &scene, &from_above(), [32, 32], changes));
+    let [shadowed, plain] = [SHADOWS, ""].map(|changes| render(&gpu, &scene, &from_above(), [32, 32], changes));
     assert_pixels_match(&shadowed, &plain, 1e-4);
 }
 
