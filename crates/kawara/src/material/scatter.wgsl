@@ -84,12 +84,11 @@ fn sample_transmission(brdf: Brdf, boundary: Boundary, u: vec2f) -> vec3f {
 
 // A BRDF's lobes on their own, each scaled to an albedo of one. Colour is put back after denoising.
 fn matte_lobe(whole: Brdf) -> Brdf {
-    var brdf: Brdf;
-    brdf.normal = whole.normal;
-    brdf.toward_viewer = whole.toward_viewer;
-    brdf.n_dot_v = whole.n_dot_v;
-    brdf.alpha = vec2(1.0);
-    brdf.diffuse = vec3(1.0);
+    var brdf = shiny_lobes(whole, 0.0, 0.0);
+    let scale = 1.0 / max(luminance(matte_albedo(whole)), 1e-6);
+    brdf.sheen = vec3(luminance(whole.sheen) * scale);
+    brdf.sheen_scale = vec3(luminance(whole.sheen_scale) * scale);
+    brdf.diffuse = saturate(1.0 - brdf.sheen);
     return brdf;
 }
 

@@ -1,12 +1,14 @@
 // The one material function: from a point on a triangle and a footprint to a surface.
 
 #import material/material
+#import material/microfacet
 #import material/point
 #import generated/stream
 
 // Block compression leaves the alpha of opaque and of clear texels a step or two off.
 const OPAQUE_ALPHA = 0.991;
 const CLEAR_ALPHA = 0.005;
+const CLEARCOAT_REFLECTANCE = 0.04;
 
 // All that shading needs to know of one point. The fields mean what they do in `Material`.
 struct Surface {
@@ -264,6 +266,8 @@ fn evaluate_material(point: SurfacePoint, footprint: Footprint) -> Surface {
         surface.clearcoat = material.clearcoat;
         surface.clearcoat_roughness = material.clearcoat_roughness;
         surface.clearcoat_normal = face_viewer(frame * details.clearcoat_normal, point.toward_viewer);
+        let coat_weight = fresnel_weight(dot(surface.clearcoat_normal, point.toward_viewer));
+        surface.emissive *= 1.0 - material.clearcoat * mix(CLEARCOAT_REFLECTANCE, 1.0, coat_weight);
         surface.sheen_color = material.sheen_color;
         surface.sheen_roughness = material.sheen_roughness;
         surface.anisotropy = material.anisotropy;

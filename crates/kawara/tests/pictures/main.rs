@@ -5,6 +5,8 @@ mod compare;
 mod deform;
 mod display;
 mod edits;
+mod extensions;
+mod golden;
 mod hosts;
 mod indirect;
 mod lights;
