@@ -53,8 +53,8 @@ fn under_film(head_on: vec3f, surface: Surface, n_dot_v: f32) -> vec3f {
 fn stretched_albedo_ratio(brdf: Brdf) -> f32 {
     let cosine = normalize(vec2(brdf.n_dot_v, dot(brdf.tangent, brdf.toward_viewer))).x;
     let rough = lobe_albedos(cosine, sqrt(brdf.alpha.x));
-    let round = lobe_albedos(cosine, brdf.roughness);
-    return sqrt((rough.x + rough.y) / (round.x + round.y));
+    let unstretched = lobe_albedos(cosine, brdf.roughness);
+    return sqrt((rough.x + rough.y) / (unstretched.x + unstretched.y));
 }
 
 fn brdf_of(surface: Surface, toward_viewer: vec3f) -> Brdf {
@@ -78,7 +78,9 @@ fn brdf_of(surface: Surface, toward_viewer: vec3f) -> Brdf {
         let along = surface.anisotropy_direction - surface.normal * dot(surface.normal, surface.anisotropy_direction);
         brdf.tangent = normalize_or(along, basis_around(surface.normal)[0]);
         if surface.anisotropy > 0.0 {
-            table *= stretched_albedo_ratio(brdf);
+            // Fresnel's share is that of a round lobe of the same mean slope.
+            let alike = lobe_albedos(brdf.n_dot_v, sqrt(0.5 * (brdf.alpha.x + brdf.alpha.y))).rg;
+            table = alike * (table.x + table.y) / (alike.x + alike.y) * stretched_albedo_ratio(brdf);
         }
     }
 

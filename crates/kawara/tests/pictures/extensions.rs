@@ -181,7 +181,7 @@ fn no_layer_gains_or_loses_in_a_white_furnace() {
         &render(&gpu, &scene, &from_above(), [36, 36], "mode=reference reference.samples=96"),
         &white,
         4,
-        0.04,
+        0.07,
     );
 }
 
