@@ -14,7 +14,7 @@ struct Material {
     specular: f32,
     sheen_color: vec3f,
     sheen_roughness: f32,
-    // Per metre, in Beer's law.
+    // Per metre, in Beer's law; zero for a thin wall.
     absorption: vec3f,
     thickness: f32,
     metallic: f32,

@@ -69,6 +69,22 @@ fn transmission_alpha(brdf: Brdf, boundary: Boundary) -> vec2f {
     return max(brdf.alpha * select(saturate(2.0 * boundary.ior - 2.0), 1.0, boundary.is_volume), vec2(SMALLEST_ALPHA));
 }
 
+fn blurs(brdf: Brdf, boundary: Boundary) -> bool {
+    return HAS_LAYERS && largest(brdf.transmitted) > 0.0 && transmission_alpha(brdf, boundary).x > 2.0 * SMALLEST_ALPHA;
+}
+
+// Frosted glass glows with the punctual lights behind it, which no ray can hit. By KHR_materials_transmission, that
+// is the highlight which the viewer's mirror image would see on its far side.
+fn far_side(whole: Brdf, boundary: Boundary) -> Brdf {
+    var brdf = shiny_lobes(whole, 0.0, 0.0);
+    brdf.normal = -whole.normal;
+    brdf.toward_viewer = reflect(whole.toward_viewer, whole.normal);
+    brdf.alpha = transmission_alpha(whole, boundary);
+    brdf.head_on = whole.transmitted;
+    brdf.grazing = whole.transmitted;
+    return brdf;
+}
+
 // The way on into or out of a volume, or through a thin wall, whose lobe is the mirror image of its reflection as in
 // KHR_materials_transmission.
 fn sample_transmission(brdf: Brdf, boundary: Boundary, u: vec2f) -> vec3f {

@@ -16,6 +16,12 @@ const KIND_EMISSIVE = 1u;
 const KIND_PUNCTUAL = 2u;
 const KIND_SUN = 3u;
 
+struct LightKinds {
+    // Emissive triangles and the environment.
+    hittable: bool,
+    punctual: bool,
+}
+
 struct Candidate {
     // Its illuminance is already divided by the odds of drawing it.
     incoming: Incoming,
@@ -113,13 +119,13 @@ struct LightSample {
     walk: Walk,
 }
 
-// Without `punctual`, only emissive triangles and the environment count.
+//
 // The environment is taken to be unblocked by whatever is farther than `sky_distance`.
 fn sample_direct_light(
     departure: Departure,
     brdf: Brdf,
     cone: Cone,
-    punctual: bool,
+    wanted: LightKinds,
     sky_distance: f32,
     random: ptr<function, Random>,
 ) -> LightSample {
@@ -129,8 +135,8 @@ fn sample_direct_light(
     var kept: Candidate;
     var kept_radiance = vec3(0.0);
     var total_weight = 0.0;
-    let kinds = select(KIND_PUNCTUAL, KIND_SUN + 1u + light_set.directional_count, punctual);
-    for (var kind = 0u; kind < kinds; kind++) {
+    let kinds = select(KIND_PUNCTUAL, KIND_SUN + 1u + light_set.directional_count, wanted.punctual);
+    for (var kind = select(KIND_PUNCTUAL, 0u, wanted.hittable); kind < kinds; kind++) {
         let candidate = candidate_of(kind, departure.position, brdf.normal, choices.x, u);
         if largest(candidate.incoming.illuminance) <= 0.0 {
             continue;

@@ -62,6 +62,8 @@ struct Path {
     absorption: vec3f,
     // As the rasteriser does, for as long as the path from the camera has passed only thin walls.
     culls_backs: bool,
+    // Whether it has passed only clear glass since the camera, so that no shadow ray has gone its way.
+    is_sharp: bool,
 }
 
 // It starts at a vertex, whose punctual lights are someone else's job.
@@ -86,6 +88,7 @@ fn path_from_camera(ray: Ray, range: vec2f, cone: Cone, rules: PathRules, random
     path.vertices = 1u;
     path.ray = ray;
     path.culls_backs = true;
+    path.is_sharp = true;
     path.walk = surface_walk(ray, range, true, passing);
     return path;
 }
@@ -98,6 +101,7 @@ fn pass_through(path: ptr<function, Path>, vertex: Vertex, odds: f32, u: vec2f) 
     path.ray = Ray(departure.position + departure.face_normal * departure.clearance * side, direction);
     path.throughput *= vertex.brdf.transmitted / odds;
     path.cone.spread += CONE_SPREAD_PER_ALPHA * transmission_alpha(vertex.brdf, vertex.boundary).y;
+    path.is_sharp &= !blurs(vertex.brdf, vertex.boundary);
     if vertex.boundary.is_volume && side < 0.0 {
         path.absorption = vertex.boundary.absorption;
         path.culls_backs = false;
@@ -120,6 +124,7 @@ fn bounce_off(path: ptr<function, Path>, vertex: Vertex, odds: f32, choices: vec
     let sinking = min(dot(scattered.direction, departure.face_normal), 0.0);
     path.ray = ray_from(departure, scattered.direction - 2.0 * sinking * departure.face_normal);
     path.bounces++;
+    path.is_sharp = false;
     path.culls_backs = false;
     path.last_reflection = departure.position;
     path.largest_alpha = max(path.largest_alpha, scattered.alpha);
@@ -133,13 +138,29 @@ fn walk_on(path: ptr<function, Path>) {
     path.stage = select(STAGE_ENDED, STAGE_WALK, largest(path.throughput) > 0.0);
 }
 
+// The first frosted glass that the camera sees is lit from either side.
+fn light_at(path: Path, vertex: Vertex, random: ptr<function, Random>) -> LightSample {
+    let has_two_sides = path.is_sharp && blurs(vertex.brdf, vertex.boundary);
+    let is_behind = has_two_sides && random_pair(random).x < 0.5;
+    var departure = vertex.departure;
+    var brdf = vertex.brdf;
+    if is_behind {
+        departure = from_far_side(departure);
+        brdf = far_side(brdf, vertex.boundary);
+    }
+    let kinds = LightKinds(!is_behind, path.vertices > 0u);
+    var light = sample_direct_light(departure, brdf, path.cone, kinds, path.rules.sky_distance, random);
+    light.radiance *= select(1.0, 2.0, has_two_sides);
+    return light;
+}
+
 // Chooses a vertex's shadow ray and its next ray together, so that the vertex needn't be kept while they are traced.
 fn depart(path: ptr<function, Path>, vertex: Vertex) {
     var random = path.random;
     var light: LightSample;
     let may_bounce = path.bounces < path.rules.bounces;
     if may_bounce {
-        light = sample_direct_light(vertex.departure, vertex.brdf, path.cone, path.vertices > 0u, path.rules.sky_distance, &random);
+        light = light_at(*path, vertex, &random);
     }
     path.unshadowed = path.throughput * light.radiance;
 

@@ -60,7 +60,7 @@ struct Walk {
     casts: u32,
     // A shadow ray goes through all that isn't opaque, and any other stops at the first surface that it meets.
     is_shadow: bool,
-    // The fraction of a shadow ray's light that is left. Glass tints it and doesn't bend it.
+    // The fraction of a shadow ray's light that is left. Glass tints and absorbs it, but doesn't bend it.
     passing: vec3f,
     // Whether it passes the backs that the rasteriser would cull.
     culls_backs: bool,
@@ -87,6 +87,10 @@ fn take_step(walk: ptr<function, Walk>, cone: Cone, most_casts: u32, hit: ptr<fu
         let point = surface_point(hit.primitive, walk.ray);
         if is_see_through {
             tint = surface_tint(point, cone_footprint(cone.pixel, point, cone.width + cone.spread * hit.distance));
+        }
+        if HAS_LAYERS && is_see_through && walk.is_shadow && !takes_any && point.is_back {
+            let material = materials[instances[point.instance].material];
+            tint = vec4(tint.rgb * exp(-material.absorption * (hit.distance - walk.start)), tint.a);
         }
         tint.a *= f32(!walk.culls_backs || !point.is_back || has_flag(instances[point.instance], INSTANCE_DOUBLE_SIDED));
     }
@@ -137,6 +141,10 @@ fn departure_from(point: SurfacePoint) -> Departure {
     let bulge = normals * (max(below, vec3(0.0)) * point.weights);
     let retreat = point.toward_viewer * min(4.0 * clearance, 0.5 * point.travel);
     return Departure(point.position, point.face_normal, clearance, retreat, bulge);
+}
+
+fn from_far_side(departure: Departure) -> Departure {
+    return Departure(departure.position, -departure.face_normal, departure.clearance, vec3(0.0), vec3(0.0));
 }
 
 // Only rays that graze the triangle start from the bulge, so that contact shadows stay in contact.

@@ -23,7 +23,7 @@ fn refract_on_screen(
     straight: vec3f,
 ) -> vec3f {
     let alpha = transmission_alpha(brdf, boundary).x;
-    let taps = select(1u, BLUR_TAPS, alpha > 2.0 * SMALLEST_ALPHA);
+    let taps = select(1u, BLUR_TAPS, blurs(brdf, boundary));
     let distance = dot(point.position, view.forward);
     let opaque_distance = distance_from_depth(visible_depth(pixel));
     var sum = vec3(0.0);

@@ -1,5 +1,5 @@
 // Lights a pixel's layers from front to back. Constants: AMBIENT; and TRACES_GLASS, whether rays follow what glass
-// bends. The file that imports it defines `fn trace_layer(layer: LitLayer, arriving: ptr<function, Arriving>)`.
+// bends. The file that imports it defines `fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving`.
 
 #import lighting/ambient
 #import lighting/direct
@@ -30,8 +30,7 @@ struct LitLayer {
     point: SurfacePoint,
     brdf: Brdf,
     boundary: Boundary,
-    // Whether what shows through it is bent or blurred.
-    bends: bool,
+    is_far_side: bool,
     // The light to send a shadow ray to, or NONE.
     picked: u32,
 }
@@ -44,6 +43,11 @@ struct Arriving {
     matte: vec3f,
     glossy: vec3f,
     refracted: vec3f,
+}
+
+// Whether what shows through it is anything but the same pixel of the layers behind.
+fn bends(brdf: Brdf, boundary: Boundary) -> bool {
+    return blurs(brdf, boundary) || (boundary.is_volume && largest(brdf.transmitted) > 0.0);
 }
 
 // Light under lobes of this roughness can be blurred a little without loss.
@@ -76,10 +80,17 @@ struct Sheets {
     // What they leave of the light behind them, and the part of that which passed no surface at all.
     passing: vec3f,
     uncovered: f32,
+    // What shows through their glass, and whether refraction has moved that already.
+    backdrop: vec3f,
+    is_displaced: bool,
+    // What the last layer with rays found, and how much of the pixel has borrowed it since.
+    arriving: Arriving,
+    borrowed: f32,
 }
 
 // Adds what a layer reflects, and what it refracts if rays followed that. `weight` is how much of it shows.
-fn add_layer(sheets: ptr<function, Sheets>, layer: LitLayer, direct: vec3f, arriving: Arriving, weight: vec3f) {
+fn add_light_on(sheets: ptr<function, Sheets>, layer: LitLayer, direct: vec3f, weight: vec3f) {
+    let arriving = sheets.arriving;
     let brdf = layer.brdf;
     let sun = light_set.sun.intensity * reflected(brdf, -light_set.sun.direction);
     sheets.sharp += weight * (sun * arriving.sun + direct * arriving.picked);
@@ -87,7 +98,7 @@ fn add_layer(sheets: ptr<function, Sheets>, layer: LitLayer, direct: vec3f, arri
         sheets.soft += weight * (1.0 - arriving.picked) * shadow_color(layer, direct);
     }
 
-    let refracting = brdf.transmitted * f32(TRACES_GLASS && layer.bends);
+    let refracting = brdf.transmitted * f32(TRACES_GLASS && bends(brdf, layer.boundary));
     let albedos = mat3x3(matte_albedo(brdf), glossy_albedo(brdf), refracting);
     let light = mat3x3(albedos[0] * arriving.matte, albedos[1] * arriving.glossy, albedos[2] * arriving.refracted);
     let coated = select(brdf.roughness, min(brdf.roughness, brdf.clearcoat_roughness), brdf.clearcoat > 0.0);
@@ -106,6 +117,56 @@ fn add_layer(sheets: ptr<function, Sheets>, layer: LitLayer, direct: vec3f, arri
     }
 }
 
+fn add_surface(sheets: ptr<function, Sheets>, place: LitLayer, untinted: Surface) {
+    var surface = untinted;
+    let weight = sheets.passing * surface.alpha;
+    sheets.sharp += weight * surface.emissive;
+    sheets.passing -= weight;
+    sheets.uncovered *= 1.0 - surface.alpha;
+    if surface.unlit {
+        return;
+    }
+    let boundary = place.boundary;
+    if TRACES_GLASS && boundary.is_volume {
+        surface.base_color = tint_of_one_side(surface);
+    }
+    var brdf = brdf_of(surface, place.point.toward_viewer);
+    let way_inside = way_through_slab(brdf, boundary, surface.thickness);
+    if !TRACES_GLASS {
+        brdf.transmitted *= exp(-surface.absorption * way_inside);
+    }
+
+    let is_bent = bends(brdf, boundary);
+    sheets.borrowed += largest(weight);
+    let borrows = TRACES && place.index >= TRACED_LAYERS && sheets.borrowed < BORROWED_SHARE && !is_bent;
+    var random = random_for(place.pixel, view.frame, PURPOSE_LAYERS);
+    random.seed += place.index;
+    // One loop, so that lights and rays are compiled once.
+    for (var side = u32(!blurs(brdf, boundary) || sheets.is_displaced); side < 2u; side++) {
+        var layer = place;
+        layer.is_far_side = side == 0u;
+        layer.brdf = brdf;
+        if layer.is_far_side {
+            layer.brdf = far_side(brdf, boundary);
+        }
+        let direct = sum_lights(layer.pixel, layer.point.position, layer.brdf, SHADOWS, random_pair(&random).x);
+        layer.picked = direct.picked;
+        if !borrows || sheets.strongest_receiver == 0.0 {
+            sheets.arriving = trace_layer(layer, unblocked(layer.brdf, surface.occlusion));
+            sheets.borrowed = 0.0;
+        }
+        add_light_on(sheets, layer, direct.radiance, weight);
+    }
+
+    if !is_bent || !TRACES_GLASS {
+        sheets.passing += weight * brdf.transmitted;
+    }
+    if is_bent && !TRACES_GLASS && !sheets.is_displaced {
+        sheets.backdrop = refract_on_screen(place.pixel, place.point, brdf, boundary, way_inside, sheets.backdrop);
+        sheets.is_displaced = true;
+    }
+}
+
 fn shade_layers(pixel: vec2u) {
     if outside_view(pixel) {
         return;
@@ -116,19 +177,19 @@ fn shade_layers(pixel: vec2u) {
         return;
     }
     let opaque = textureLoad(radiance, pixel, 0);
+    var sheets = Sheets();
+    sheets.passing = vec3(1.0);
+    sheets.uncovered = 1.0;
+    sheets.receiver.normal = view.forward;
     // Glass shows the environment even where the background is left out.
-    var backdrop = select(environment_with_sun(normalize(pixel_ray(pixel).direction)), opaque.rgb, opaque.a > 0.0);
-    var is_displaced = false;
-    var sheets = Sheets(vec3(0.0), vec3(0.0), Receiver(vec3(0.0), view.forward, 0.0), 0.0, vec3(1.0), 1.0);
-    var random = random_for(pixel, view.frame, PURPOSE_LAYERS);
-    var arriving: Arriving;
-    var borrowed = 0.0;
+    sheets.backdrop = select(environment_with_sun(normalize(pixel_ray(pixel).direction)), opaque.rgb, opaque.a > 0.0);
     var density_left = f32(stack.density);
     for (var index = 0u; index < stack.length && largest(sheets.passing) > FAINTEST; index++) {
         let point = layer_point(pixel, layers[stack.first + index]);
         var surface = evaluate_material(point, pixel_footprint(pixel, point));
+        // Without rays, a volume's front stands for all of it.
         let boundary = boundary_of(surface, point.is_back && TRACES_GLASS);
-        if !TRACES_GLASS && boundary.is_volume && point.is_back && is_displaced {
+        if !TRACES_GLASS && boundary.is_volume && point.is_back && sheets.is_displaced {
             continue;
         }
         density_left -= f32(density_of(surface.alpha, surface.base_color * surface.transmission));
@@ -136,43 +197,10 @@ fn shade_layers(pixel: vec2u) {
             // The last layer that found room stands in for all that didn't.
             surface.alpha = 1.0 - (1.0 - surface.alpha) * exp2(-max(density_left, 0.0) / DENSITY_STEPS);
         }
-        let weight = sheets.passing * surface.alpha;
-        sheets.sharp += weight * surface.emissive;
-        sheets.passing -= weight;
-        sheets.uncovered *= 1.0 - surface.alpha;
-        if surface.unlit {
-            continue;
-        }
-
-        if TRACES_GLASS && boundary.is_volume {
-            surface.base_color = tint_of_one_side(surface);
-        }
-        let brdf = brdf_of(surface, point.toward_viewer);
-        let is_blurred = transmission_alpha(brdf, boundary).x > 2.0 * SMALLEST_ALPHA;
-        let bends = HAS_LAYERS && largest(brdf.transmitted) > 0.0 && (boundary.is_volume || is_blurred);
-        let direct = sum_lights(pixel, point.position, brdf, SHADOWS, random_pair(&random).x);
-        let layer = LitLayer(pixel, index, point, brdf, boundary, bends, direct.picked);
-        borrowed += largest(weight);
-        if !TRACES || index < TRACED_LAYERS || borrowed >= BORROWED_SHARE || bends || sheets.strongest_receiver == 0.0 {
-            arriving = unblocked(brdf, surface.occlusion);
-            trace_layer(layer, &arriving);
-            borrowed = 0.0;
-        }
-        add_layer(&sheets, layer, direct.radiance, arriving, weight);
-
-        if !bends {
-            sheets.passing += weight * brdf.transmitted;
-        } else if !TRACES_GLASS {
-            let inside = way_through_slab(brdf, boundary, surface.thickness);
-            sheets.passing += weight * brdf.transmitted * exp(-surface.absorption * inside);
-            if !is_displaced {
-                backdrop = refract_on_screen(pixel, point, brdf, boundary, inside, backdrop);
-                is_displaced = true;
-            }
-        }
+        add_surface(&sheets, LitLayer(pixel, index, point, Brdf(), boundary, false, NONE), surface);
     }
 
-    let through_glass = max(sheets.passing - sheets.uncovered, vec3(0.0)) * backdrop;
+    let through_glass = max(sheets.passing - sheets.uncovered, vec3(0.0)) * sheets.backdrop;
     let color = vec4(sheets.sharp + through_glass, 1.0 - sheets.uncovered) + opaque * sheets.uncovered;
     let mean = textureLoad(layered_out, pixel);
     let share = 1.0 / f32(min(frames_alike, LONGEST_MEAN) + 1u);

@@ -63,19 +63,23 @@ fn trace_shadows(layer: LitLayer, departure: Departure, cone: Cone, u: vec2f, ar
     }
 }
 
-fn trace_layer(layer: LitLayer, arriving: ptr<function, Arriving>) {
-    let departure = departure_from(layer.point);
+fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
+    var arriving = unblocked;
+    var departure = departure_from(layer.point);
+    if layer.is_far_side {
+        departure = from_far_side(departure);
+    }
     let cone = pixel_cone(layer.pixel, layer.point);
     var first = random_for(layer.pixel, view.frame, PURPOSE_LAYER_RAYS);
     first.seed = hash(first.seed + layer.index);
     if SHADOWS {
-        trace_shadows(layer, departure, cone, random_pair(&first), arriving);
+        trace_shadows(layer, departure, cone, random_pair(&first), &arriving);
     }
 
     let is_wanted = vec3(
         TRACES_MATTE && largest(matte_albedo(layer.brdf)) > 0.0,
         TRACES_GLASS && largest(glossy_albedo(layer.brdf)) > 0.0,
-        TRACES_GLASS && layer.bends,
+        TRACES_GLASS && bends(layer.brdf, layer.boundary),
     );
     // One loop, so that the path tracer is compiled once.
     for (var lobe = LOBE_MATTE; lobe <= LOBE_REFRACTED && (TRACES_MATTE || TRACES_GLASS); lobe++) {
@@ -92,6 +96,7 @@ fn trace_layer(layer: LitLayer, arriving: ptr<function, Arriving>) {
         }
         var path = path_from_surface(cone, rules, Random(first.index, hash(first.seed + lobe)));
         path.culls_backs = true;
+        path.is_sharp = !blurs(layer.brdf, layer.boundary);
         follow_path(&path, start);
 
         let open_sky = luminance(environment_matte(layer.brdf.normal));
@@ -102,6 +107,7 @@ fn trace_layer(layer: LitLayer, arriving: ptr<function, Arriving>) {
         arriving.glossy = select(arriving.glossy, path.radiance, lobe == LOBE_GLOSSY);
         arriving.refracted = select(arriving.refracted, path.radiance, lobe == LOBE_REFRACTED);
     }
+    return arriving;
 }
 
 fn ray_main(item: u32) {

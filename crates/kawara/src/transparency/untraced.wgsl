@@ -4,7 +4,9 @@
 
 const TRACES = false;
 
-fn trace_layer(layer: LitLayer, arriving: ptr<function, Arriving>) {}
+fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
+    return unblocked;
+}
 
 @compute @workgroup_size(BLOCK.x, BLOCK.y * 2u)
 fn shade(@builtin(global_invocation_id) thread: vec3u) {

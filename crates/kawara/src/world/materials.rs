@@ -187,6 +187,8 @@ fn record(material: &Material, first_texture: u32) -> MaterialRecord {
         AlphaMode::Mask { cutoff } => (MASKED, cutoff),
         AlphaMode::Blend => (BLENDED, 0.0),
     };
+    let absorption =
+        material.attenuation_color.map(|color| -color.max(1e-6).ln() / material.attenuation_distance.max(1e-9));
     MaterialRecord {
         base_color: material.base_color,
         emissive: if material.unlit { Vec3::ZERO } else { material.emissive },
@@ -195,9 +197,7 @@ fn record(material: &Material, first_texture: u32) -> MaterialRecord {
         specular: material.specular,
         sheen_color: material.sheen_color,
         sheen_roughness: material.sheen_roughness,
-        absorption: material
-            .attenuation_color
-            .map(|color| -color.max(1e-6).ln() / material.attenuation_distance.max(1e-9)),
+        absorption: if material.thickness > 0.0 { absorption } else { Vec3::ZERO },
         thickness: material.thickness,
         metallic: material.metallic,
         roughness: material.roughness,

@@ -218,3 +218,23 @@ fn a_scene_of_nothing_but_glass_can_be_inspected_and_metered() {
     assert!((0..3).all(|channel| veil[channel].abs_diff(solid[channel]) <= 1), "{veil:?} and {solid:?}");
     assert!(veil[3].abs_diff(77) <= 1);
 }
+
+#[test]
+fn frosted_glass_glows_with_a_light_behind_it() {
+    let gpu = gpu!();
+    let (tint, light, alpha) = (Vec3::new(1.0, 0.6, 0.3), Vec3::new(0.2, -1.0, 0.1), 0.36_f32);
+    let pane = (floor([0.0; 3], 2.0), Material { specular: 0.0, ..glass(tint.into(), alpha.sqrt(), 0.0) });
+    let scene = scene_of([pane], [point_light(light.as_dvec3().into(), 2.0, None)]);
+    // The BTDF of KHR_materials_transmission, for a viewer straight above.
+    let expected = floor_picture(&from_above(), [16, 16], |point| {
+        let mirrored = ((light - point) * Vec3::new(1.0, -1.0, 1.0)).normalize();
+        let half = (mirrored + Vec3::Y).normalize();
+        let distribution = alpha * alpha / (PI * (half.y * half.y * (alpha * alpha - 1.0) + 1.0).powi(2));
+        let visibility = 0.5 / (mirrored.y + (alpha * alpha + (1.0 - alpha * alpha) * mirrored.y.powi(2)).sqrt());
+        tint * distribution * visibility * mirrored.y * 2.0 / light.distance_squared(point)
+    });
+    let pipeline = format!("{EFFECTS} rays.backend=pipeline still_frames=2");
+    for changes in ["", &pipeline, "mode=reference reference.samples=16"] {
+        assert_pixels_match(&render(&gpu, &scene, &from_above(), [16, 16], changes), &expected, 0.01);
+    }
+}
