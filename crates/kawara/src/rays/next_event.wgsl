@@ -119,7 +119,6 @@ struct LightSample {
     walk: Walk,
 }
 
-//
 // The environment is taken to be unblocked by whatever is farther than `sky_distance`.
 fn sample_direct_light(
     departure: Departure,

@@ -1,7 +1,6 @@
 // Lights the layers with rays. Constants say which: SHADOWS, TRACES_MATTE, and TRACES_GLASS for both reflection and
 // refraction.
 
-#import material/gbuffer
 #import rays/path
 #import transparency/shade
 
@@ -19,14 +18,14 @@ var<uniform> glossy_rules: PathRules;
 
 // A path that reaches a surface which the camera sees ends there, with that surface's denoised light.
 fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -> bool {
-    let known = radiance_on_screen(*path, hit);
+    let known = radiance_on_screen(*path, *vertex, hit);
     path.radiance += path.throughput * known.rgb;
     return known.a > 0.0;
 }
 
 // All the light that leaves the hit along the path's ray, if alpha is above zero.
-fn radiance_on_screen(path: Path, hit: Hit) -> vec4f {
-    let position = path.ray.origin + path.ray.direction * hit.distance;
+fn radiance_on_screen(path: Path, vertex: Vertex, hit: Hit) -> vec4f {
+    let position = vertex.departure.position;
     let on_screen = screen_point(position);
     let pixel = vec2u(on_screen);
     // The path has its share of emitted light already, and the screen has all of it.
@@ -37,14 +36,16 @@ fn radiance_on_screen(path: Path, hit: Hit) -> vec4f {
     if visible_depth(pixel) == 0.0 || primitive_of(visible_id(pixel)).instance != hit.primitive.instance {
         return vec4(0.0);
     }
-    let surface = load_plain_surface(pixel);
-    let is_matte = surface.unlit || (surface.roughness > 0.5 && surface.metallic < 0.5 && !surface.layered);
-    let facing = -dot(surface.normal, path.ray.direction);
-    if facing <= 0.0 || !(is_matte || -dot(toward_camera(pixel), path.ray.direction) > ALIKE_COSINE) {
+    let brdf = vertex.brdf;
+    let is_matte = brdf.roughness > 0.5 && luminance(glossy_albedo(brdf)) < 0.15 && brdf.clearcoat == 0.0;
+    let toward_camera = -normalize(pixel_ray(pixel).direction);
+    let facing = dot(vertex.departure.face_normal, toward_camera);
+    let is_alike = is_matte || dot(toward_camera, brdf.toward_viewer) > ALIKE_COSINE;
+    if facing <= 0.0 || !is_alike || largest(brdf.transmitted) > 0.0 {
         return vec4(0.0);
     }
     let distance = dot(position, view.forward);
-    let slack = 2.0 * pixel_size(distance) / max(dot(surface.normal, toward_camera(pixel)), 0.1);
+    let slack = 2.0 * pixel_size(distance) / max(facing, 0.1);
     return radiance_between(on_screen, distance - slack, distance + slack);
 }
 
