@@ -25,6 +25,8 @@ pub struct Plan {
     pub matte: Option<PathRules>,
     pub glossy: Option<PathRules>,
     pub adaptive: bool,
+    /// Whether there is no light but the sun.
+    pub only_sun: bool,
     pub radiance_cache: bool,
     /// Set in reference mode, which has none of the above effects.
     pub reference: Option<PathRules>,
@@ -94,6 +96,7 @@ impl Plan {
             shadows: traces && effects.shadows && has_lights,
             matte: matte.filter(|_| traces),
             glossy: glossy.filter(|_| traces),
+            only_sun: world.lights.records().is_empty(),
             adaptive: settings.rays.adaptive,
             radiance_cache: settings.rays.cache && effects.gi && settings.rays.bounces >= FEWEST_CACHED_BOUNCES,
             reference: (is_reference && settings.show == Show::Color).then_some(reference),

@@ -38,10 +38,10 @@ fn bounded_by_neighbours(pixel: vec2i, layer: u32, history: vec4f, tolerance: f3
 fn without_trails(pixel: vec2i, signal: u32, history: vec4f) -> vec4f {
     let layer = signals.layers[signal];
     let anything_moves = (signals.scene_moves | signals.camera_moves) != 0u;
-    if signal == SHADOWS && (signals.scene_moves != 0u || (anything_moves && abs(history.a - 0.5) < 0.495)) {
+    if signal == SHADOWS && (signals.scene_moves != 0u || (anything_moves && abs(history.a - 0.5) < 0.499)) {
         // While only the camera moves, this just keeps the edges of the sun's shadows sharp.
         let bounded = bounded_by_neighbours(pixel, layer, history, 1.0);
-        return vec4(select(history.rgb, bounded.rgb, signals.scene_moves != 0u), bounded.a);
+        return vec4(select(history.rgb, bounded.rgb, (signals.scene_moves | signals.only_sun) != 0u), bounded.a);
     }
     if signal == GLOSSY && anything_moves && load_guide(guide, pixel).roughness < TRAILING_ROUGHNESS {
         return vec4(bounded_by_neighbours(pixel, layer, history, 2.5).rgb, history.a);
@@ -73,7 +73,8 @@ fn accumulate_signal(pixel: vec2i, signal: u32) {
             age.reach = mix(age.reach, sample.a, max(1.0 / age.samples, SMALLEST_REACH_STEP));
             sample.a = square(luminance(sample.rgb));
         }
-        mean = select(mean + (sample - mean) / age.samples, sample, age.samples == 1.0);
+        let counts = select(vec4(age.samples), shadow_samples(age), signal == SHADOWS);
+        mean = select(mean + (sample - mean) / counts, sample, age.samples == 1.0);
         textureStore(signal_ages_out, pixel, layer, pack_age(age));
     }
     if any(mean != stored) {

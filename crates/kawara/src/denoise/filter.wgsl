@@ -50,7 +50,7 @@ fn add_radiance(sum: ptr<function, Sum>, value: vec4f, apart: f32) {
 
 // A fraction's noise follows from its value, as that of coin tosses does. Earlier steps have averaged it over about
 // stride² pixels.
-fn add_fraction(sum: ptr<function, Sum>, value: vec4f, apart: f32, samples: f32) {
+fn add_fraction(sum: ptr<function, Sum>, value: vec4f, apart: f32, samples: vec4f) {
     let own = saturate(sum.center);
     let other = saturate(value);
     let spread = own * (1.0 - own) + other * (1.0 - other) + 0.5 / (samples * samples * samples);
@@ -81,9 +81,9 @@ fn blur(@builtin(global_invocation_id) thread: vec3u) {
     var glossy = start_sum(thread.xy, GLOSSY);
 
     let blurs_shadows = has_signal(SHADOWS) && stride <= LONGEST_SHADOW_STRIDE;
-    var shadow_samples = 1.0;
+    var samples = vec4(1.0);
     if blurs_shadows {
-        shadow_samples = max(unpack_age(textureLoad(signal_ages, pixel, signals.layers[SHADOWS], 0)).samples, 1.0);
+        samples = shadow_samples(unpack_age(textureLoad(signal_ages, pixel, signals.layers[SHADOWS], 0)));
     }
     // A reflection is blurred by no more than its lobe would blur it anyway, or else by as little as hides its noise.
     let alpha = alpha_of(own.roughness);
@@ -107,7 +107,7 @@ fn blur(@builtin(global_invocation_id) thread: vec3u) {
         }
         let turn = dot(own.normal - other.normal, own.normal - other.normal);
         if blurs_shadows {
-            add_fraction(&shadows, load_filtered(vec2u(tap), SHADOWS), apart + turn * SHADOW_NORMAL_SHARPNESS, shadow_samples);
+            add_fraction(&shadows, load_filtered(vec2u(tap), SHADOWS), apart + turn * SHADOW_NORMAL_SHARPNESS, samples);
         }
         if has_signal(MATTE) {
             add_radiance(&matte, load_filtered(vec2u(tap), MATTE), apart + turn * MATTE_NORMAL_SHARPNESS);

@@ -10,7 +10,7 @@ use crate::world::Changes;
 
 /// The most samples in a history while nothing moves, while the camera does, and while the scene does.
 const HISTORY_STILL: f32 = 255.0;
-const HISTORY_CAMERA_MOVING: f32 = 32.0;
+const HISTORY_CAMERA_MOVING: f32 = 24.0;
 const HISTORY_SCENE_MOVING: f32 = 12.0;
 /// How long the scene counts as moving after it stops, in frames: long enough to forget how it was.
 const FRAMES_TO_FORGET: u32 = 64;
@@ -30,7 +30,7 @@ struct Signals {
     thrift: u32,
     camera_moves: u32,
     scene_moves: u32,
-    padding: u32,
+    only_sun: u32,
 }
 
 /// The pixels that are due a sample of shadows, and of matte or glossy light.
@@ -85,7 +85,7 @@ impl Denoiser {
             thrift: u32::from(plan.adaptive) * if self.is_still { 1 } else { 2 },
             camera_moves: self.camera_moved.into(),
             scene_moves: (self.frames_to_forget > 0).into(),
-            padding: 0,
+            only_sun: plan.only_sun.into(),
         };
         graph.uniform("signals", &signals);
 

@@ -6,7 +6,7 @@
 
 // A pixel with fewer samples than this gets one in every frame.
 const WARM_SAMPLES = 4.0;
-// With this many it is stable, and outside still pictures gets half as many again.
+// With this many it is stable, and while nothing moves it gets fewer still.
 const STABLE_SAMPLES = 12.0;
 // Whole numbers are exact in half precision up to here.
 const SAMPLE_INDICES = 2048.0;
@@ -131,30 +131,33 @@ fn glossy_history(pixel: vec2i, own: Guide, taps: Taps) -> History {
 
 // One in how many frames the pixel is sampled: a power of two up to 16.
 fn sampling_period(pixel: vec2i, own: Guide, history: History, signal: u32) -> u32 {
-    let is_warm = history.age.samples >= WARM_SAMPLES;
-    let is_stable = history.age.samples >= STABLE_SAMPLES && signals.thrift == THRIFT_FULL;
-    if signals.thrift == THRIFT_NONE || history.age.samples < 1.0 {
+    let samples = history.age.samples;
+    if signals.thrift == THRIFT_NONE || samples < 1.0 {
         return 1u;
     }
+    let is_warm = samples >= WARM_SAMPLES;
+    // A moving view blurs history a little in every frame, so it can't wait as long for its samples.
+    let rests = signals.thrift == THRIFT_FULL && (signals.camera_moves | signals.scene_moves) == 0u;
+    let stability = u32(rests) * (u32(samples >= STABLE_SAMPLES) + u32(samples >= 2.0 * STABLE_SAMPLES));
     switch signal {
         case SHADOWS {
-            // The edge of the sun's shadow is sharp, and would blur while it waits for samples in a moving view.
-            let is_all_or_nothing = abs(history.mean - 0.5) > vec4(0.495);
-            if !is_warm || !is_all_or_nothing.a {
+            // The edge of the sun's shadow is sharp, and is followed in every frame.
+            let is_all_or_nothing = abs(history.mean - 0.5) > vec4(0.499);
+            if !is_warm || (!is_all_or_nothing.a && stability == 0u) {
                 return 1u;
             }
-            return select(2u, 4u, (is_stable || all(is_all_or_nothing)) && signals.scene_moves == 0u);
+            return 2u << max(stability, u32(all(is_all_or_nothing) && signals.scene_moves == 0u));
         }
         case MATTE {
-            return select(2u, 4u, is_warm) << u32(is_stable);
+            return select(2u, 4u, is_warm) << stability;
         }
         default {
             // Sharp reflections need every pixel, and faint blurred ones very few.
             let is_faint = load_face(pixel).w < 0.25;
             if own.roughness < SHARP_ROUGHNESS {
-                return select(1u, 2u, is_faint || (is_stable && signals.camera_moves == 0u && signals.scene_moves == 0u));
+                return select(1u, 2u, is_faint) << stability;
             }
-            return select(select(2u, 4u, is_warm), 8u, is_faint) << u32(is_warm && signals.thrift == THRIFT_FULL);
+            return select(select(2u, 4u, is_warm) << stability, 8u << u32(rests && is_warm), is_faint);
         }
     }
 }

@@ -23,6 +23,8 @@ struct Signals {
     camera_moves: u32,
     // Whether surfaces or lights have changed lately, so that history may be out of date.
     scene_moves: u32,
+    // With no other light, the colours of the shadow signal are the sun's too.
+    only_sun: u32,
 }
 
 var<uniform> signals: Signals;
@@ -54,4 +56,13 @@ fn has_signal(signal: u32) -> bool {
 // An entry of a ray queue.
 fn pack_turn(pixel: vec2u, signal: u32) -> u32 {
     return pixel.x | pixel.y << 15u | signal << 30u;
+}
+
+// The samples behind the fraction of the lights that arrives, and that of the sun. In a moving view the sun's keeps
+// few, since it is bright enough for the least blur of its edge to show.
+fn shadow_samples(age: Age) -> vec4f {
+    const MOVING_SUN_SAMPLES = 4.0;
+    let samples = max(age.samples, 1.0);
+    let of_sun = select(samples, min(samples, MOVING_SUN_SAMPLES), signals.camera_moves != 0u);
+    return vec4(vec3(select(samples, of_sun, signals.only_sun != 0u)), of_sun);
 }

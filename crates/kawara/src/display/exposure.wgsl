@@ -8,7 +8,7 @@ const BINS = 128u;
 const DIMMEST = -24.0;
 const BRIGHTEST = 24.0;
 // The metered part of the picture, from its darkest pixel to its brightest. Lamps and glints lie above it.
-const METERED = vec2(0.55, 0.97);
+const METERED = vec2(0.7, 0.98);
 // What a white surface in the metered light is exposed to.
 const METERED_WHITE = 0.7;
 // A surface's vote. It is shared between two bins, so that exposure moves smoothly; the background has a smaller one.

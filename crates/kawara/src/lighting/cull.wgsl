@@ -58,10 +58,9 @@ fn bound_blocks(@builtin(global_invocation_id) thread: vec3u) {
         distances[index] = select(0.0, distance_from_depth(depth), is_surface);
         bounds.near = min(bounds.near, select(HUGE, distances[index] / MARGIN, is_surface));
         bounds.far = max(bounds.far, distances[index] * MARGIN);
-        if is_surface {
-            let normal = load_normal(pixel);
-            normals = mat2x3(min(normals[0], normal), max(normals[1], normal));
-        }
+        let normal = load_normal(min(pixel, view.size - 1u));
+        normals[0] = select(normals[0], min(normals[0], normal), is_surface);
+        normals[1] = select(normals[1], max(normals[1], normal), is_surface);
     }
     // Rounded outwards, with room for a layered material's normal, which isn't the G-buffer's to the last bit.
     let insets = mat2x3(0.5 + 0.5 * normals[0] - 0.003, 0.5 - 0.5 * normals[1] - 0.003);

@@ -6,8 +6,6 @@
 #import rays/cache
 #import rays/workers
 
-const SHARP_TEXTURES = false;
-
 // For matte and for glossy light.
 var<uniform> signal_rules: array<PathRules, 2>;
 

@@ -1,9 +1,8 @@
 // The path tracer. The reference follows paths from the camera, and real time follows them from the G-buffer.
 //
 // A path advances by one cast at a time, so that threads at different stages of different paths still trace together.
-// The file that imports it defines the constant SHARP_TEXTURES, whether hits filter as well as pixels do, and
-// `fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -> bool`, which may add all the
-// light that a vertex reflects, if it knows it.
+// The file that imports it defines `fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit)
+// -> bool`, which may add all the light that a vertex reflects, if it knows it.
 
 #import rays/next_event
 
@@ -189,9 +188,7 @@ fn arrive(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) ->
     let point = surface_point(hit.primitive, path.ray);
     path.cone.width += path.cone.spread * hit.distance;
     var footprint = cone_footprint(path.cone.pixel, point, path.cone.width);
-    let is_blurred = path.largest_alpha > BLURRING_ALPHA;
-    footprint.coarse = !SHARP_TEXTURES || is_blurred;
-    footprint.colors_only = is_blurred && path.rules.is_real_time != 0u;
+    footprint.colors_only = path.largest_alpha > BLURRING_ALPHA && path.rules.is_real_time != 0u;
     var surface = evaluate_material(point, footprint);
     let boundary = boundary_of(surface, point.is_back);
     if HAS_LAYERS {

@@ -3,8 +3,6 @@
 
 #import rays/workers
 
-const SHARP_TEXTURES = true;
-
 var<uniform> rules: PathRules;
 var reference_out: texture_storage_2d<rgba32float, read_write>;
 var<uniform> samples_before: u32;
@@ -17,7 +15,9 @@ fn begin_path(item: u32, path: ptr<function, Path>, vertex: ptr<function, Vertex
     let pixel = min(pixel_of_item(item), view.size - 1u);
     var random = random_for(pixel, samples_before, PURPOSE_REFERENCE);
     let ray = screen_ray(vec2f(pixel) + select(vec2(0.5), random_pair(&random), ANTI_ALIASED));
-    let cone = Cone(pixel, view.pixel_height * view.texture_scale, view.pixel_spread * view.texture_scale);
+    // Hits read one texel of a sharp mip, and the many paths through a pixel do the filtering.
+    let narrowing = 0.5 * view.texture_scale;
+    let cone = Cone(pixel, view.pixel_height * narrowing, view.pixel_spread * narrowing);
     let range = vec2(view.near, min(view.far, HUGE)) * length(ray.direction);
     *path = path_from_camera(Ray(ray.origin, normalize(ray.direction)), range, cone, rules, random);
 }

@@ -5,7 +5,6 @@
 #import transparency/shade
 
 const TRACES = true;
-const SHARP_TEXTURES = false;
 
 const LOBE_MATTE = 0u;
 const LOBE_GLOSSY = 1u;
