@@ -165,8 +165,43 @@ impl Monkey {
 
         (0..self.props.len()).for_each(|_| self.remove_prop(0).unwrap());
         (0..3).for_each(|_| self.renderer.settle(&camera, size).unwrap());
-        gpu.device.generate_allocator_report().map_or(0, |report| report.total_allocated_bytes)
+        gpu_bytes(gpu)
     }
+}
+
+fn gpu_bytes(gpu: &Gpu) -> u64 {
+    gpu.wait().unwrap();
+    gpu.device.generate_allocator_report().expect("the back end reports its memory").total_allocated_bytes
+}
+
+/// The process's resident memory, on Linux.
+fn resident_kib() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok())
+}
+
+#[test]
+fn adding_and_removing_the_same_things_takes_no_more_memory() {
+    let gpu = gpu!();
+    let scene = scene_of([(floor([0.0; 3], 1.0), matte([0.5; 3]))], [sun([0.0, -1.0, 0.0], 1.0)]);
+    let mut renderer = Renderer::new(&gpu, scene, exact("effects.shadows=true")).unwrap();
+    let mut churn = |rounds| -> Result<u64, Error> {
+        for _ in 0..rounds {
+            let mesh = renderer.add_mesh(puppet())?;
+            let rigid = renderer.add_instance(Instance::new(mesh, 0, DAffine3::IDENTITY))?;
+            let posed = renderer.add_instance(Instance::new(mesh, 0, DAffine3::IDENTITY))?;
+            renderer.set_pose(posed, pose(0.0))?;
+            let light = renderer.add_light(point_light([0.0, 1.0, 0.0], 1.0, None))?;
+            renderer.render(&from_above(), [8, 8])?;
+            [rigid, posed].into_iter().try_for_each(|instance| renderer.remove_instance(instance))?;
+            renderer.remove_mesh(mesh)?;
+            renderer.remove_light(light)?;
+            renderer.render(&from_above(), [8, 8])?;
+            gpu.wait()?;
+        }
+        Ok(gpu_bytes(&gpu))
+    };
+    assert_eq!(churn(4).unwrap(), churn(20).unwrap());
 }
 
 #[test]
@@ -185,7 +220,11 @@ fn random_use_leaves_no_trace() {
         camera: looking([0.0, 2.0, 4.0], [0.0; 3]),
         size: [32, 24],
     };
-    let (early, late) = (monkey.round(&gpu, frames / 3), monkey.round(&gpu, frames - frames / 3));
+    let (early, early_kib) = (monkey.round(&gpu, frames / 3), resident_kib());
+    let (late, late_kib) = (monkey.round(&gpu, frames - frames / 3), resident_kib());
+    println!("GPU bytes: {early}, then {late}; resident KiB: {early_kib:?}, then {late_kib:?}");
+    // A short run shares the process with other tests, and is still compiling shaders.
+    assert!(frames < 10_000 || late_kib <= early_kib.map(|kib| kib + kib / 10));
     // Lists and the geometry pool keep the most room that they have needed, and a longer run sets a higher record.
     assert!(late <= early + (1 << 20), "the GPU's memory grew from {early} to {late} bytes");
     let scene = monkey.renderer.scene();
