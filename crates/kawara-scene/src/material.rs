@@ -160,7 +160,7 @@ pub enum TextureSlot {
 pub struct TextureBinding {
     /// Index into [`Scene::textures`](crate::Scene::textures).
     pub texture: usize,
-    /// Which of [`Mesh::uvs`](crate::Mesh::uvs): 0 or 1.
+    /// Which of [`Mesh::uvs`](crate::Mesh::uvs).
     pub uv_set: usize,
     /// Applied to the coordinates before the lookup.
     pub transform: Affine2,

@@ -15,8 +15,8 @@ pub struct Mesh {
     pub normals: Vec<Vec3>,
     /// Unit vectors, with the bitangent's sign in `w`. Without them, each triangle's own UV gradient is used.
     pub tangents: Vec<Vec4>,
-    /// Two sets of texture coordinates, with (0, 0) at an image's top left corner.
-    pub uvs: [Vec<Vec2>; 2],
+    /// Sets of texture coordinates, with (0, 0) at an image's top left corner.
+    pub uvs: [Vec<Vec2>; Mesh::UV_SETS],
     /// Linear colour and alpha, which multiply the base colour.
     pub colors: Vec<Vec4>,
     /// Each set gives four joints to every vertex. A vertex's weights over all sets sum to one.
@@ -28,6 +28,8 @@ pub struct Mesh {
 impl Mesh {
     /// The most vertices in a mesh, and the most triangles, lines or points: any one array fits a 128 MiB GPU binding.
     pub const MAX_ELEMENTS: usize = 1 << 22;
+    /// The most sets of texture coordinates in a mesh.
+    pub const UV_SETS: usize = 4;
 }
 
 /// The kind of primitive in a mesh.

@@ -85,7 +85,6 @@ impl Mesh {
             + self.influences.iter().map(|set| first(set)).sum::<usize>()
             + first(&self.tangents)
             + first(&self.colors)
-            + first(&self.uvs[0])
-            + first(&self.uvs[1])
+            + self.uvs.iter().map(|set| first(set)).sum::<usize>()
     }
 }

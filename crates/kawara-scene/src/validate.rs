@@ -109,8 +109,9 @@ fn check_mesh(mesh: &Mesh) -> Result<()> {
     check_attribute("positions", &mesh.positions, vertices)?;
     check_attribute("normals", &mesh.normals, vertices)?;
     check_attribute("tangents", &mesh.tangents, vertices)?;
-    check_attribute("uvs[0]", &mesh.uvs[0], vertices)?;
-    check_attribute("uvs[1]", &mesh.uvs[1], vertices)?;
+    for (set, uvs) in mesh.uvs.iter().enumerate() {
+        check_attribute(&format!("uvs[{set}]"), uvs, vertices)?;
+    }
     check_attribute("colors", &mesh.colors, vertices)?;
     check_each("influences", &mesh.influences, |set| {
         ensure!(set.len() == vertices, "it has {} elements for {vertices} vertices", set.len());
@@ -169,7 +170,12 @@ fn check_material(material: &Material, scene: &Scene) -> Result<()> {
     ensure!(material.attenuation_distance > 0.0, "the attenuation distance is not above 0");
     for (slot, binding) in &material.textures {
         item(&scene.textures, "textures", binding.texture).at(format_args!("{slot:?}"))?;
-        ensure!(binding.uv_set < 2, "the {slot:?} texture uses UV set {}, not 0 or 1", binding.uv_set);
+        ensure!(
+            binding.uv_set < Mesh::UV_SETS,
+            "the {slot:?} texture uses UV set {}, but a mesh has {}",
+            binding.uv_set,
+            Mesh::UV_SETS
+        );
         ensure!(binding.transform.is_finite(), "the {slot:?} texture's transform is NaN or infinite");
     }
     Ok(())

@@ -226,7 +226,7 @@ impl From<Shape> for Mesh {
             indices: triangles.into_flattened(),
             positions: vertices.iter().map(|vertex| vertex.position).collect(),
             normals: vertices.iter().map(|vertex| vertex.normal).collect(),
-            uvs: [vertices.iter().map(|vertex| vertex.uv).collect(), Vec::new()],
+            uvs: [vertices.iter().map(|vertex| vertex.uv).collect(), Vec::new(), Vec::new(), Vec::new()],
             colors: vertices.iter().filter(|_| colored).map(|vertex| vertex.color.extend(1.0)).collect(),
             ..Self::default()
         }

@@ -8,7 +8,7 @@ use super::{
     accessor::Meaning,
     buffers::Source,
     draco,
-    material::Needs,
+    material::{Needs, UvSets},
     schema::{Attributes, Draco, Primitive, Shape},
     tangents::{self, TangentBasis},
     vertices,
@@ -25,7 +25,7 @@ struct VertexKey<'a> {
     attributes: &'a Attributes,
     targets: &'a [Attributes],
     draco: Option<&'a Draco>,
-    uv_sets: [usize; 2],
+    uv_sets: UvSets,
 }
 
 /// What decides the mesh that is made of those vertices.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{container::from_tree, schema::TextureInfo, tangents::TangentBasis, texture::Textures};
 use crate::{
-    AlphaMode, Material, TextureBinding, TextureSlot,
+    AlphaMode, Material, Mesh, TextureBinding, TextureSlot,
     error::{Fault, Locate, Result, ensure},
 };
 
@@ -16,11 +16,13 @@ const UNIT: RangeInclusive<f32> = 0.0..=1.0;
 const POSITIVE: RangeInclusive<f32> = 0.0..=f32::MAX;
 const ANY: RangeInclusive<f32> = f32::MIN..=f32::MAX;
 
+/// The file's UV set that goes into each of a mesh's slots.
+pub(super) type UvSets = [Option<usize>; Mesh::UV_SETS];
+
 /// What a material asks of the meshes that it covers.
 #[derive(Clone, Copy)]
 pub(super) struct Needs {
-    /// The file's UV sets that go into the mesh's two slots.
-    pub uv_sets: [usize; 2],
+    pub uv_sets: UvSets,
     pub tangents: Option<TangentBasis>,
 }
 
@@ -225,26 +227,22 @@ fn bind(info: &TextureInfo, textures: &mut Textures) -> Result<Option<TextureBin
     Ok(textures.import(info.index)?.map(|texture| TextureBinding { texture, uv_set, transform }))
 }
 
-/// Renumbers the material's UV sets to 0 and 1, and returns the file's numbers for those.
-fn assign_uv_slots(material: &mut Material) -> [usize; 2] {
-    // Slots are in order of importance, so it is the lesser textures that a third set costs.
-    let mut used = Vec::new();
+/// Renumbers the material's UV sets to a mesh's slots, and returns the file's numbers for those.
+fn assign_uv_slots(material: &mut Material) -> UvSets {
+    // The first two are always read and keep their places if they can, so that most materials can share a mesh.
+    let is_used = |set| material.textures.values().any(|binding| binding.uv_set == set);
+    let mut sets: UvSets = std::array::from_fn(|set| is_used(set).then_some(set));
+    // Slots are in order of importance, so it is the lesser textures that one set too many costs.
     material.textures.retain(|slot, binding| {
-        if used.len() < 2 && !used.contains(&binding.uv_set) {
-            used.push(binding.uv_set);
-        }
-        let fits = used.contains(&binding.uv_set);
-        if !fits {
-            tracing::warn!("material {:?} uses more than two UV sets; leaving out its {slot:?} texture", material.name);
-        }
-        fits
+        let set = Some(binding.uv_set);
+        let Some(place) = sets.iter().position(|&held| held == set).or(sets.iter().rposition(Option::is_none)) else {
+            tracing::warn!("material {:?} uses too many UV sets; leaving out its {slot:?} texture", material.name);
+            return false;
+        };
+        (sets[place], binding.uv_set) = (set, place);
+        true
     });
-    let mut sets = [0, 1];
-    for &set in used.iter().filter(|&&set| set > 1) {
-        sets[usize::from(used.contains(&sets[0]))] = set;
-    }
-    material.textures.values_mut().for_each(|binding| binding.uv_set = usize::from(binding.uv_set != sets[0]));
-    sets
+    std::array::from_fn(|place| sets[place].or((place < 2).then_some(place)))
 }
 
 fn tangent_basis(material: &Material) -> Option<TangentBasis> {

@@ -8,6 +8,7 @@ use super::{
     accessor::Meaning,
     buffers::Source,
     draco::Decoded,
+    material::UvSets,
     schema::{Attributes, Shape},
 };
 use crate::{
@@ -26,13 +27,13 @@ struct Reader<'a> {
     count: Option<usize>,
 }
 
-/// Reads everything but the indices, with the file's UV sets `uv_sets` in the mesh's two slots.
+/// Reads everything but the indices, with the file's UV sets `uv_sets` in the mesh's slots.
 pub(super) fn read(
     source: &Source,
     attributes: &Attributes,
     targets: &[Attributes],
     draco: Option<&Decoded>,
-    uv_sets: [usize; 2],
+    uv_sets: UvSets,
 ) -> Result<Mesh> {
     let mut reader = Reader { source, attributes, draco, count: None };
     let positions: Vec<Vec3> = reader.attribute("POSITION", Shape::Vec3, Meaning::Real)?;
@@ -63,10 +64,15 @@ pub(super) fn read(
             tangents: offsets("TANGENT", !tangents.is_empty(), Meaning::Fraction)?,
         })
     });
-    let uvs = |set| reader.attribute(&format!("TEXCOORD_{set}"), Shape::Vec2, Meaning::Real);
+    let mut uvs: [Vec<_>; Mesh::UV_SETS] = Default::default();
+    for (uvs, set) in uvs.iter_mut().zip(uv_sets) {
+        if let Some(set) = set {
+            *uvs = reader.attribute(&format!("TEXCOORD_{set}"), Shape::Vec2, Meaning::Real)?;
+        }
+    }
     Ok(Mesh {
         morph_targets: morph_targets.collect::<Result<_>>()?,
-        uvs: [uvs(uv_sets[0])?, uvs(uv_sets[1])?],
+        uvs,
         colors: reader.colors()?,
         influences: reader.influences()?,
         positions,

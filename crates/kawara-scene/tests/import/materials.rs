@@ -143,11 +143,14 @@ fn a_texture_transform_scales_then_turns_then_shifts() {
 }
 
 #[test]
-fn any_two_uv_sets_reach_their_textures() {
-    for sets in [[0, 1], [1, 0], [2, 0], [1, 3], [3, 1], [3, 2], [2, 2]] {
-        let [first, second] = sets.map(|set| json!({"index": 0, "texCoord": set}));
-        let mut file = Gltf::square().with_material(json!({"occlusionTexture": first, "emissiveTexture": second}));
-        (0..4_u8).for_each(|set| _ = file.set_attribute(&format!("TEXCOORD_{set}"), &[[set, 0]; 4]));
+fn any_four_uv_sets_reach_their_textures() {
+    for sets in [[0, 1, 0, 1], [2, 0, 0, 0], [3, 2, 1, 0], [5, 3, 0, 4], [5, 5, 5, 5]] {
+        let [base, normal, occlusion, emissive] = sets.map(|set| json!({"index": 0, "texCoord": set}));
+        let mut file = Gltf::square().with_material(json!({
+            "pbrMetallicRoughness": {"baseColorTexture": base},
+            "normalTexture": normal, "occlusionTexture": occlusion, "emissiveTexture": emissive,
+        }));
+        (0..6_u8).for_each(|set| _ = file.set_attribute(&format!("TEXCOORD_{set}"), &[[set, 0]; 4]));
         let scene = file.load();
         let found = scene.materials[0].textures.values().map(|binding| scene.meshes[0].uvs[binding.uv_set][0].x as i32);
         assert_eq!(Vec::from_iter(found), sets);
@@ -155,10 +158,13 @@ fn any_two_uv_sets_reach_their_textures() {
 }
 
 #[test]
-fn a_third_uv_set_costs_the_least_important_texture() {
-    let [first, second, third] = [2, 1, 0].map(|set| json!({"index": 0, "texCoord": set}));
-    let material = import(json!({"normalTexture": first, "occlusionTexture": second, "emissiveTexture": third}));
-    assert!(material.textures.keys().eq([&TextureSlot::Normal, &TextureSlot::Occlusion]));
+fn a_fifth_uv_set_costs_the_least_important_texture() {
+    let [base, metal, normal, occlusion, emissive] = [8, 7, 6, 5, 4].map(|set| json!({"index": 0, "texCoord": set}));
+    let material = import(json!({
+        "pbrMetallicRoughness": {"baseColorTexture": base, "metallicRoughnessTexture": metal},
+        "normalTexture": normal, "occlusionTexture": occlusion, "emissiveTexture": emissive,
+    }));
+    assert!(material.textures.len() == 4 && !material.textures.contains_key(&TextureSlot::Emissive));
 }
 
 #[test]

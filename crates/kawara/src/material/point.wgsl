@@ -71,8 +71,7 @@ fn vertex_normals(point: SurfacePoint) -> mat3x3f {
 
 // The three vertices' texture coordinates as columns; zero where the mesh has none.
 fn vertex_uvs(point: SurfacePoint, uv_set: u32) -> mat3x2f {
-    let mesh = instances[point.instance].mesh;
-    let address = select(mesh.first_uvs, mesh.second_uvs, uv_set == 1u);
+    let address = instances[point.instance].mesh.uvs[uv_set];
     if address == NONE {
         return mat3x2f();
     }

@@ -29,8 +29,7 @@ struct MeshAddresses {
     previous_positions: u32,
     normals: u32,
     tangents: u32,
-    first_uvs: u32,
-    second_uvs: u32,
+    uvs: array<u32, 4>,
     colors: u32,
     triangle_count: u32,
 }

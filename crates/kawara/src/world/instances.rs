@@ -40,7 +40,6 @@ pub struct InstanceRecord {
     pub flags: u32,
     first_cluster: u32,
     pub stretch: f32,
-    padding: [u32; 2],
 }
 
 /// What an instance draws. A removed one has the default, which is nothing.

@@ -31,7 +31,7 @@ pub struct MeshAddresses {
     pub previous_positions: u32,
     pub normals: u32,
     pub tangents: u32,
-    pub uvs: [u32; 2],
+    pub uvs: [u32; Mesh::UV_SETS],
     pub colors: u32,
     pub triangle_count: u32,
 }
@@ -140,8 +140,7 @@ impl PosedArrays {
 
 /// Clusters and packs the meshes on all cores, and uploads them.
 pub fn store(pool: &mut GeometryPool, meshes: &[Arc<Mesh>]) -> Result<Vec<StoredMesh>, Error> {
-    let packed: Vec<Vec<_>> =
-        meshes.par_iter().map(|mesh| pack(mesh).into_iter().chain(pack_deformers(mesh)).collect()).collect();
+    let packed: Vec<Vec<_>> = meshes.par_iter().map(|mesh| pack(mesh).chain(pack_deformers(mesh)).collect()).collect();
     let arrays: Vec<&[u32]> = packed.iter().flatten().map(|array| &**array).collect();
     let mut blocks = pool.store(&arrays)?.into_iter();
     let blocks: Vec<_> = packed.iter().map(|arrays| blocks.by_ref().take(arrays.len()).collect()).collect();
@@ -153,7 +152,7 @@ pub fn store(pool: &mut GeometryPool, meshes: &[Arc<Mesh>]) -> Result<Vec<Stored
 fn describe(mesh: &Mesh, triangles: &[[u32; 3]], blocks: Vec<Block>) -> StoredMesh {
     let mut addresses = blocks.iter().map(|block| block.address);
     let mut next = || addresses.next().unwrap_or(ABSENT);
-    let [indices, clusters, positions, normals, tangents, first_uvs, second_uvs, colors] = [(); 8].map(|()| next());
+    let [indices, clusters, positions, normals, tangents, colors] = [(); 6].map(|()| next());
     let (low, high) = extent(mesh.positions.iter().copied());
     StoredMesh {
         id: GeometryId::new(),
@@ -164,7 +163,7 @@ fn describe(mesh: &Mesh, triangles: &[[u32; 3]], blocks: Vec<Block>) -> StoredMe
             previous_positions: positions,
             normals,
             tangents,
-            uvs: [first_uvs, second_uvs],
+            uvs: mesh.uvs.each_ref().map(|_| next()),
             colors,
             triangle_count: triangles.len() as u32,
         },
@@ -188,7 +187,7 @@ fn pack_deformers(mesh: &Mesh) -> impl Iterator<Item = Cow<'_, [u32]>> {
     influence_sets.chain(offsets.map(|offsets| bytemuck::cast_slice(offsets).into()))
 }
 
-fn pack(mesh: &Mesh) -> [Cow<'_, [u32]>; 8] {
+fn pack(mesh: &Mesh) -> impl Iterator<Item = Cow<'_, [u32]>> {
     // A line or a point is two triangles with no area, which the rasteriser widens to a pixel.
     let triangles: Vec<[u32; 3]> = match mesh.topology {
         Topology::Triangles => cluster(&mesh.positions, mesh.indices.as_chunks().0),
@@ -199,16 +198,15 @@ fn pack(mesh: &Mesh) -> [Cow<'_, [u32]>; 8] {
     let handed = |tangent: &glam::Vec4| pack_direction(tangent.truncate()) & !1 | u32::from(tangent.w < 0.0);
     let color = |color: &glam::Vec4| bytemuck::cast::<_, [u32; 2]>(color.to_array().map(f16::from_f32));
     let clusters = bytemuck::cast_slice(&clusters.collect::<Vec<_>>()).to_vec();
-    [
+    let arrays = [
         triangles.into_flattened().into(),
         clusters.into(),
         bytemuck::cast_slice(&mesh.positions).into(),
         mesh.normals.iter().map(|&normal| pack_direction(normal)).collect(),
         mesh.tangents.iter().map(handed).collect(),
-        bytemuck::cast_slice(&mesh.uvs[0]).into(),
-        bytemuck::cast_slice(&mesh.uvs[1]).into(),
         mesh.colors.iter().flat_map(color).collect(),
-    ]
+    ];
+    arrays.into_iter().chain(mesh.uvs.iter().map(|uvs| bytemuck::cast_slice(uvs).into()))
 }
 
 /// Twice the triangle's area, along its normal.

@@ -213,22 +213,19 @@ fn a_mask_has_holes_where_its_alpha_is_low() {
 fn uv_sets_and_transforms_equal_the_same_coordinates_baked() {
     let gpu = gpu!();
     let transform = Affine2::from_scale_angle_translation(Vec2::new(1.5, 0.7), 0.4, Vec2::new(0.2, -0.3));
-    let second_uvs = vec![Vec2::new(0.1, 0.9), Vec2::new(0.8, 1.1), Vec2::new(0.9, 0.2), Vec2::new(0.2, 0.0)];
+    let last_uvs = vec![Vec2::new(0.1, 0.9), Vec2::new(0.8, 1.1), Vec2::new(0.9, 0.2), Vec2::new(0.2, 0.0)];
     let mut baked = textured_floor(
         unlit([1.0; 3]),
         TextureSlot::BaseColor,
         texture(64, |x, y| [4 * x as u8, 4 * y as u8, 99, 255]),
     );
     let mut transformed = baked.clone();
-    baked.meshes[0] = Mesh {
-        uvs: [second_uvs.iter().map(|&uv| transform.transform_point2(uv)).collect(), Vec::new()],
-        ..floor([0.0; 3], 1.0)
-    }
-    .into();
-    std::sync::Arc::make_mut(&mut transformed.meshes[0]).uvs[1] = second_uvs;
+    std::sync::Arc::make_mut(&mut baked.meshes[0]).uvs[0] =
+        last_uvs.iter().map(|&uv| transform.transform_point2(uv)).collect();
+    std::sync::Arc::make_mut(&mut transformed.meshes[0]).uvs[3] = last_uvs;
     transformed.materials[0]
         .textures
-        .insert(TextureSlot::BaseColor, TextureBinding { texture: 0, uv_set: 1, transform });
+        .insert(TextureSlot::BaseColor, TextureBinding { texture: 0, uv_set: 3, transform });
     let [actual, expected] = [transformed, baked].map(|scene| render(&gpu, &scene, &from_above(), [32, 32], ""));
     assert_pixels_match(&actual, &expected, 0.02);
 }

@@ -78,7 +78,7 @@ pub fn quad(center: Vec3, right: Vec3, up: Vec3) -> Mesh {
     Mesh {
         indices: vec![0, 1, 2, 0, 2, 3],
         positions: vec![center - right - up, center + right - up, center + right + up, center - right + up],
-        uvs: [vec![Vec2::Y, Vec2::ONE, Vec2::X, Vec2::ZERO], Vec::new()],
+        uvs: [vec![Vec2::Y, Vec2::ONE, Vec2::X, Vec2::ZERO], Vec::new(), Vec::new(), Vec::new()],
         ..Default::default()
     }
 }
