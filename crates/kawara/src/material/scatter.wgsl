@@ -63,10 +63,11 @@ fn tint_of_one_side(surface: Surface) -> vec3f {
     return mix(surface.base_color, sqrt(surface.base_color), surface.transmission * (1.0 - surface.metallic));
 }
 
-// Roughness blurs what is seen through a thin wall only as far as the wall bends light: not at all at an index of 1,
-// and fully from glTF's default of 1.5.
+// The width of the transmitted lobe, as GGX's alpha. Roughness blurs only as far as the surface bends light: not at
+// all at an index of 1, and fully from glTF's default of 1.5.
 fn transmission_alpha(brdf: Brdf, boundary: Boundary) -> vec2f {
-    return max(brdf.alpha * select(saturate(2.0 * boundary.ior - 2.0), 1.0, boundary.is_volume), vec2(SMALLEST_ALPHA));
+    let ior = max(boundary.ior, 1.0 / max(boundary.ior, TINY));
+    return max(brdf.alpha * saturate(2.0 * ior - 2.0), vec2(SMALLEST_ALPHA));
 }
 
 fn blurs(brdf: Brdf, boundary: Boundary) -> bool {
@@ -89,7 +90,8 @@ fn far_side(whole: Brdf, boundary: Boundary) -> Brdf {
 // KHR_materials_transmission.
 fn sample_transmission(brdf: Brdf, boundary: Boundary, u: vec2f) -> vec3f {
     let frame = specular_frame(brdf);
-    let half = frame * ggx_sample_normal(transmission_alpha(brdf, boundary), brdf.toward_viewer * frame, u);
+    let alpha = select(transmission_alpha(brdf, boundary), brdf.alpha, boundary.is_volume);
+    let half = frame * ggx_sample_normal(alpha, brdf.toward_viewer * frame, u);
     let mirrored = reflect(-brdf.toward_viewer, half);
     if !boundary.is_volume {
         return mirrored - brdf.normal * (dot(mirrored, brdf.normal) + abs(dot(mirrored, brdf.normal)));

@@ -209,6 +209,15 @@ fn arrive(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) ->
     return !surface.unlit && !ends_at(path, vertex, hit);
 }
 
+// No shadow ray shares the environment with a path that has only passed through frosted glass, so small bright parts
+// of it would be fireflies. In real time they are blurred by a part of the glass's own blur.
+fn environment_along(path: Path) -> vec3f {
+    if HAS_LAYERS && path.rules.is_real_time != 0u && path.bounces == 0u && !path.is_sharp {
+        return environment_glossy(path.ray.direction, 0.5 * sqrt(saturate(path.cone.spread / CONE_SPREAD_PER_ALPHA)));
+    }
+    return environment_radiance(path.ray.direction);
+}
+
 // Casts one ray. If that leaves the path to depart, it is from `vertex`.
 fn advance(path: ptr<function, Path>, vertex: ptr<function, Vertex>) {
     var walk = path.walk;
@@ -229,7 +238,7 @@ fn advance(path: ptr<function, Path>, vertex: ptr<function, Vertex>) {
     path.first_distance = select(path.first_distance, hit.distance, path.vertices == 1u);
     if hit.distance >= path.rules.sky_distance {
         let weight = heuristic(path.density, environment_density(path.ray.direction));
-        path.radiance += path.throughput * environment_radiance(path.ray.direction) * weight;
+        path.radiance += path.throughput * environment_along(*path) * weight;
     }
     path.stage = select(STAGE_ENDED, STAGE_DEPART, !is_miss(hit) && arrive(path, vertex, hit));
 }

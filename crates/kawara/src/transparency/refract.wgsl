@@ -26,6 +26,7 @@ fn refract_on_screen(
     let taps = select(1u, BLUR_TAPS, blurs(brdf, boundary));
     let distance = dot(point.position, view.forward);
     let opaque_distance = distance_from_depth(visible_depth(pixel));
+    let blurred_sky = environment_glossy(-point.toward_viewer, sqrt(alpha));
     var sum = vec3(0.0);
     for (var tap = 0u; tap < taps; tap++) {
         var random = random_for(pixel, view.frame * taps + tap, PURPOSE_REFRACTION);
@@ -39,8 +40,7 @@ fn refract_on_screen(
             let onward = sample_transmission(inside, Boundary(true, 1.0 / boundary.ior, vec3(0.0)), u);
             direction = select(-point.toward_viewer, onward, dot(onward, brdf.normal) < 0.0);
         }
-        // Each tap takes its share of the lobe from the blurred environment.
-        var seen = environment_glossy(direction, 0.5 * sqrt(alpha) * f32(taps > 1u));
+        var seen = select(environment_radiance(direction), blurred_sky, taps > 1u);
         if visible_depth(pixel) > 0.0 {
             let reach = (opaque_distance - dot(exit, view.forward)) / max(dot(direction, view.forward), 0.1);
             let landing = clamp(screen_point(exit + direction * reach), vec2(0.5), vec2f(view.size) - 0.5);
