@@ -105,9 +105,11 @@ pub fn trace_effects(graph: &mut Graph, view: &View, plan: &Plan, denoiser: &Den
             let rays = graph.rays("rays/shadows").constant("COUNTS", plan.counts).uniform("worker_count", &workers);
             rays.bind("ray_queue", &queues.shadows).items(workers);
         }
-        if plan.matte.or(plan.glossy).is_some() {
+        if plan.follows_paths() {
             graph.pass("indirect");
             cache::update(graph, plan, denoiser);
+        }
+        if plan.matte.or(plan.glossy).is_some() {
             let rules = [plan.matte, plan.glossy].map(|rules| rules.unwrap_or(PathRules::zeroed()));
             let rays = path_workers(graph, plan, "rays/indirect").constant("CACHES", plan.radiance_cache);
             rays.uniform("signal_rules", &rules).bind("ray_queue", &queues.paths).items(worker_count(2 * pixels));

@@ -81,6 +81,7 @@ fn shade(graph: &mut Graph, view: &View, plan: &Plan, still_frames: u32) {
         .constant("SHADOWS", plan.shadows)
         .constant("TRACES_MATTE", plan.matte.is_some())
         .constant("TRACES_GLASS", plan.glossy.is_some())
+        .constant("CACHES", plan.radiance_cache)
         .constant("COUNTS", plan.counts)
         .uniform("matte_rules", &plan.matte.unwrap_or_else(bytemuck::Zeroable::zeroed))
         .uniform("glossy_rules", &plan.glossy.unwrap_or_else(bytemuck::Zeroable::zeroed))

@@ -38,7 +38,7 @@ fn refract_on_screen(
             inside.toward_viewer = -direction;
             let u = select(vec2(0.0), random_pair(&random), taps > 1u);
             let onward = sample_transmission(inside, Boundary(true, 1.0 / boundary.ior, vec3(0.0)), u);
-            direction = select(-point.toward_viewer, onward, dot(onward, brdf.normal) < 0.0);
+            direction = select(direction, onward, dot(onward, brdf.normal) < 0.0);
         }
         var seen = select(environment_radiance(direction), blurred_sky, taps > 1u);
         if visible_depth(pixel) > 0.0 {

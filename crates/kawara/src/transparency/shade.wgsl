@@ -1,5 +1,5 @@
-// Lights a pixel's layers from front to back. Constants: AMBIENT; and TRACES_GLASS, whether rays follow what glass
-// bends. The file that imports it defines `fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving`.
+// Lights a pixel's layers from front to back. Constants: AMBIENT, and those that say which rays there are.
+// The file that imports it defines TRACES and `fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving`.
 
 #import lighting/ambient
 #import lighting/direct
@@ -64,7 +64,8 @@ fn unblocked(brdf: Brdf, occlusion: f32) -> Arriving {
     return arriving;
 }
 
-// The picked light stands for all of them in brightness, but takes away its own colour. This is the difference.
+// The picked light stands for all of them in brightness, but its shadow takes away its own colour. This is the
+// difference, which is noise that adds up to little, and so goes with the soft light.
 fn shadow_color(layer: LitLayer, sum: vec3f) -> vec3f {
     let incoming = incoming_light(lights[layer.picked], layer.point.position);
     let own = incoming.illuminance * reflected(layer.brdf, incoming.direction);
@@ -117,6 +118,7 @@ fn add_light_on(sheets: ptr<function, Sheets>, layer: LitLayer, direct: vec3f, w
     }
 }
 
+// `place` says where the surface is; its BRDF and light are filled in here.
 fn add_surface(sheets: ptr<function, Sheets>, place: LitLayer, untinted: Surface) {
     var surface = untinted;
     let weight = sheets.passing * surface.alpha;

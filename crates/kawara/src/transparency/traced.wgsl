@@ -1,7 +1,7 @@
 // Lights the layers with rays. Constants say which: SHADOWS, TRACES_MATTE, and TRACES_GLASS for both reflection and
 // refraction.
 
-#import rays/path
+#import rays/cache
 #import transparency/shade
 
 const TRACES = true;
@@ -11,15 +11,19 @@ const LOBE_GLOSSY = 1u;
 const LOBE_REFRACTED = 2u;
 // A surface looks much the same along two rays whose cosine is above this, and from anywhere if it is matte.
 const ALIKE_COSINE = 0.95;
+// A pixel's paths run one after another and the frame waits for the longest, so a faint reflection gets few bounces.
+const FAINT_REFLECTION = 0.15;
+const FAINT_BOUNCES = 3u;
 
 var<uniform> matte_rules: PathRules;
 var<uniform> glossy_rules: PathRules;
 
-// A path that reaches a surface which the camera sees ends there, with that surface's denoised light.
+// A path that reaches a surface which the camera sees ends there, with that surface's denoised light. Elsewhere the
+// radiance cache may end it.
 fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -> bool {
     let known = radiance_on_screen(*path, *vertex, hit);
     path.radiance += path.throughput * known.rgb;
-    return known.a > 0.0;
+    return known.a > 0.0 || consult_cache(path, vertex, hit.distance);
 }
 
 // All the light that leaves the hit along the path's ray, if alpha is above zero.
@@ -93,19 +97,23 @@ fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
             rules = matte_rules;
         } else if lobe == LOBE_GLOSSY {
             start.brdf = glossy_lobes(layer.brdf);
+            if largest(glossy_albedo(layer.brdf)) < FAINT_REFLECTION {
+                rules.bounces = min(rules.bounces, FAINT_BOUNCES);
+            }
         }
         var path = path_from_surface(cone, rules, Random(first.index, hash(first.seed + lobe)));
         path.culls_backs = true;
         path.is_sharp = !blurs(layer.brdf, layer.boundary);
         follow_path(&path, start);
+        let found = teach_cache(path);
 
         let open_sky = luminance(environment_matte(layer.brdf.normal));
         if lobe == LOBE_MATTE && !TRACES_GLASS && AMBIENT {
-            arriving.glossy *= saturate(luminance(path.radiance) / max(open_sky, TINY));
+            arriving.glossy *= saturate(luminance(found) / max(open_sky, TINY));
         }
-        arriving.matte = select(arriving.matte, path.radiance, lobe == LOBE_MATTE);
-        arriving.glossy = select(arriving.glossy, path.radiance, lobe == LOBE_GLOSSY);
-        arriving.refracted = select(arriving.refracted, path.radiance, lobe == LOBE_REFRACTED);
+        arriving.matte = select(arriving.matte, found, lobe == LOBE_MATTE);
+        arriving.glossy = select(arriving.glossy, found, lobe == LOBE_GLOSSY);
+        arriving.refracted = select(arriving.refracted, found, lobe == LOBE_REFRACTED);
     }
     return arriving;
 }

@@ -238,3 +238,24 @@ fn frosted_glass_glows_with_a_light_behind_it() {
         assert_pixels_match(&render(&gpu, &scene, &from_above(), [16, 16], changes), &expected, 0.01);
     }
 }
+
+#[test]
+fn a_thicket_of_cards_with_solid_soft_and_clear_parts_equals_the_reference() {
+    let (gpu, mut random) = (gpu!(), random(3));
+    let leaf = texture(64, |x, y| {
+        let radius = (x as f32 - 31.5).hypot(y as f32 - 31.5);
+        [255, 255, 255, (255.0 * (20.0 - radius) / 12.0) as u8]
+    });
+    let cards = (0..40).map(|_| {
+        let mut vector = || Vec3::new(random(), random(), random());
+        let (center, tilt, color) = (1.6 * vector() - 0.8, 0.5 * vector() - 0.25, 0.2 + 0.8 * vector());
+        let textures = [(TextureSlot::BaseColor, TextureBinding::new(0))].into();
+        (quad(center, Vec3::X + tilt, Vec3::NEG_Z + tilt), Material { textures, ..blended(unlit(color.into()), 1.0) })
+    });
+    let scene = Scene { textures: vec![leaf], ..scene_of(cards, []) };
+    let expected = render(&gpu, &scene, &from_above(), [40, 40], "mode=reference reference.samples=256");
+    for rasterizer in ["compute", "hardware"] {
+        let picture = render(&gpu, &scene, &from_above(), [40, 40], &format!("visibility.rasterizer={rasterizer}"));
+        assert_tiles_match(&picture, &expected, 4, 0.05);
+    }
+}
