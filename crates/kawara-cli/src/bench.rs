@@ -106,7 +106,7 @@ fn table(BenchReport { frames: report, parts, cuts }: &BenchReport) -> String {
         format!("rays: {rays:.2} a pixel"),
         format!("textures: {resident} resident in a pool of {pool}, of {all}"),
     ]);
-    lines.extend(cuts.iter().map(|Cut { sharp_ms, settled_ms, tiles_loaded, worst_frame_ms }| {
+    lines.extend(cuts.iter().map(|Cut { sharp_ms, settled_ms, tiles_loaded, worst_frame_ms, .. }| {
         let settled = settled_ms.map_or("never settled".into(), |ms| format!("settled in {ms:.0} ms"));
         format!("cut: {tiles_loaded} tiles, sharp in {sharp_ms:.0} ms, {settled}, worst frame {worst_frame_ms:.3} ms")
     }));

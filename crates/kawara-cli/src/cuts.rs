@@ -11,8 +11,10 @@ const MOST_FRAMES: u32 = 2000;
 /// One jump, after which the camera holds still. Times are in milliseconds from the jump.
 #[derive(serde::Serialize)]
 pub struct Cut {
-    /// Until the GPU finished the frame that showed the last new tile.
+    /// Until the GPU finished the frame that showed 99% of the new tiles. The rest are slivers of a few pixels.
     pub sharp_ms: f64,
+    /// The same for the last of them.
+    pub complete_ms: f64,
     /// Until feedback from every pixel had confirmed that, if it did.
     pub settled_ms: Option<f64>,
     pub tiles_loaded: u64,
@@ -29,8 +31,9 @@ pub fn measure(session: &mut Session) -> Result<Vec<Cut>, Failure> {
 fn jump(session: &mut Session, seconds: f64) -> Result<Cut, Failure> {
     let camera = session.camera(Some(seconds));
     let before = session.renderer.statistics().textures.tiles_loaded;
-    let mut cut = Cut { sharp_ms: 0.0, settled_ms: None, tiles_loaded: 0, worst_frame_ms: 0.0 };
+    let mut cut = Cut { sharp_ms: 0.0, complete_ms: 0.0, settled_ms: None, tiles_loaded: 0, worst_frame_ms: 0.0 };
     let (start, mut last_ms) = (Instant::now(), 0.0);
+    let mut arrivals = Vec::new();
     session.renderer.cut();
     for _ in 0..MOST_FRAMES {
         session.renderer.render(&camera, session.size)?;
@@ -39,12 +42,14 @@ fn jump(session: &mut Session, seconds: f64) -> Result<Cut, Failure> {
         cut.worst_frame_ms = cut.worst_frame_ms.max(now_ms - std::mem::replace(&mut last_ms, now_ms));
         let loaded = session.renderer.statistics().textures.tiles_loaded - before;
         if loaded != cut.tiles_loaded {
-            (cut.sharp_ms, cut.tiles_loaded) = (now_ms, loaded);
+            (cut.complete_ms, cut.tiles_loaded) = (now_ms, loaded);
+            arrivals.push((now_ms, loaded));
         }
         if session.renderer.textures_are_settled() {
             cut.settled_ms = Some(now_ms);
             break;
         }
     }
+    cut.sharp_ms = arrivals.iter().find(|(_, loaded)| 100 * loaded >= 99 * cut.tiles_loaded).map_or(0.0, |&(ms, _)| ms);
     Ok(cut)
 }

@@ -43,7 +43,7 @@ impl Default for Options {
             budget_mib: None,
             anisotropy: 8,
             ranking: Ranking::Balanced,
-            uploads_per_frame: 192,
+            uploads_per_frame: 256,
             cache_dir: None,
             cache_mib: 32 * 1024,
             format: TileFormat::Auto,

@@ -150,7 +150,8 @@ impl Scheduler {
             pool,
             waiting: Vec::new(),
             bias: Bias::default(),
-            report: 0,
+            // No tile has been wanted for a whole cycle.
+            report: STALE_REPORTS,
             fresh_from: 0,
         }
     }
@@ -158,7 +159,7 @@ impl Scheduler {
     /// Takes one frame's feedback. It is complete if it came from every pixel, and then earlier ones don't count.
     pub fn report(&mut self, requests: &[Request], is_complete: bool) {
         self.report += 1;
-        let oldest = if is_complete { self.report } else { (self.report + 1).saturating_sub(STALE_REPORTS) };
+        let oldest = if is_complete { self.report } else { self.report + 1 - STALE_REPORTS };
         self.fresh_from = self.fresh_from.max(oldest);
         let is_streamed =
             |request: &&Request| self.tiles.get(request.tile as usize).is_some_and(|tile| tile.state != State::Pinned);
@@ -171,10 +172,16 @@ impl Scheduler {
                 self.classes.iter().map(|class| class.tile_count.min(class.demand[bias as usize] * percent / 100)),
             )
         });
-        for request in requests {
-            let lifted = (0..self.bias.mips).try_fold(request.tile, |tile, _| self.tiles[tile as usize].parent);
-            self.want(lifted, request.score);
+        let lift = |tile| (0..self.bias.mips).try_fold(tile, |tile, _| self.tiles[tile as usize].parent);
+        let lifted: Vec<_> = requests.iter().filter_map(|request| Some((lift(request.tile)?, request.score))).collect();
+
+        // A still view names each of its tiles again within the cycle of pixels. So if many are new, the view has
+        // jumped, and the old one's tiles need not be kept to the end of that cycle.
+        let is_new = |&&(tile, _): &&(TileId, u8)| self.tiles[tile as usize].wanted_in + STALE_REPORTS < self.report;
+        if lifted.iter().filter(is_new).count() > lifted.len() / 2 {
+            self.fresh_from = self.report;
         }
+        lifted.into_iter().for_each(|(tile, score)| self.want(tile, score));
     }
 
     /// At a bias of n, the sharp picture's tile is replaced by its nth ancestor, which needs all those above it.
@@ -193,7 +200,8 @@ impl Scheduler {
     }
 
     /// Wants a tile and its ancestors, which are at least as urgent.
-    fn want(&mut self, mut next: Option<TileId>, score: u8) {
+    fn want(&mut self, tile: TileId, score: u8) {
+        let mut next = Some(tile);
         while let Some(id) = next {
             let tile = &mut self.tiles[id as usize];
             if tile.wanted_in == self.report && tile.score >= score {

@@ -197,3 +197,17 @@ fn the_tile_that_was_wanted_longest_ago_goes_first() {
     }
     assert_eq!([80, 81, 82, 83, 93 + 80].map(|tile| model.shown.contains_key(&tile)), [true, false, true, true, true]);
 }
+
+#[test]
+fn a_cut_frees_the_old_view_at_once_but_a_view_that_comes_in_turns_keeps_its_tiles() {
+    let view = |first: TileId| [0, 1, 2, 3].map(|tile| Request { tile: first + tile, score: 0 });
+    let mut model = Model::new(3);
+    model.run(20, &view(0), false);
+    model.run(5, &view(93), false);
+    assert!(model.needed(&view(93), 0).iter().all(|tile| model.shown.contains_key(tile)));
+
+    (0..40).for_each(|turn| model.run(1, &view(turn % 2 * 93), false));
+    let started = model.loads_started;
+    (0..40).for_each(|turn| model.run(1, &view(turn % 2 * 93), false));
+    assert_eq!(model.loads_started, started);
+}

@@ -24,11 +24,11 @@ fn stream_sample(id: u32, uv: vec2f, uv_dx: vec2f, uv_dy: vec2f, request: Stream
     let texture = stream_texture(id);
     let footprint = stream_footprint(texture, uv_dx, uv_dy);
     let centre = stream_snap(texture, uv, footprint.mip);
-    let fine = u32(footprint.mip);
-    let blend = fract(footprint.mip);
+    let fine = stream_finer_mip(footprint.mip);
+    let blend = saturate((footprint.mip - f32(fine) - stream_mip_snap) / (1.0 - 2.0 * stream_mip_snap));
     let two_mips = u32(blend > 0.0);
     let reach = 0.5 * f32(footprint.probes - 1u) * footprint.step;
-    stream_feed_back(texture, centre, abs(reach), vec2u(fine, fine + two_mips), request);
+    stream_feed_back(texture, centre, abs(reach), fine, blend > 0.0, request);
 
     // One loop with one fetch keeps the code small. When two mips blend, odd steps read the coarser.
     var sum = vec4f();
@@ -49,7 +49,7 @@ fn stream_sample_coarse(id: u32, uv: vec2f, footprint: f32, request: StreamReque
     let mip = stream_mip(texture, footprint * sqrt(f32(texture.size.x) * f32(texture.size.y)));
     let centre = stream_snap(texture, uv, mip);
     let nearest_mip = u32(mip + 0.5);
-    stream_feed_back(texture, centre, vec2f(), vec2u(nearest_mip), request);
+    stream_feed_back(texture, centre, vec2f(), nearest_mip, false, request);
     return stream_probe(texture, centre, nearest_mip).value;
 }
 
@@ -57,7 +57,7 @@ fn stream_sample_coarse(id: u32, uv: vec2f, footprint: f32, request: StreamReque
 // It is dark where a finer mip is wanted than is there.
 fn stream_debug_mip(id: u32, uv: vec2f, uv_dx: vec2f, uv_dy: vec2f) -> vec3f {
     let texture = stream_texture(id);
-    let wanted = u32(stream_footprint(texture, uv_dx, uv_dy).mip);
+    let wanted = stream_finer_mip(stream_footprint(texture, uv_dx, uv_dy).mip);
     let shown = stream_probe(texture, uv, wanted).mip;
     let hue = saturate(abs(fract(f32(shown) / 10.0 + vec3f(1.0, 2.0 / 3.0, 1.0 / 3.0)) * 6.0 - 3.0) - 1.0);
     return hue * hue * select(1.0, 0.25, shown > wanted);
@@ -99,6 +99,14 @@ fn stream_footprint(texture: StreamTexture, uv_dx: vec2f, uv_dy: vec2f) -> Strea
 // The mip whose texels are `width` texels of mip 0 wide.
 fn stream_mip(texture: StreamTexture, width: f32) -> f32 {
     return min(log2(max(width, 1.0)), f32(texture.last_mip));
+}
+
+// Within this much of a mip, that mip alone is read, as in the trilinear filters of GPUs. It saves a quarter of the
+// probes, and the tiles of a finer mip where it would have little weight.
+const stream_mip_snap = 0.25;
+
+fn stream_finer_mip(mip: f32) -> u32 {
+    return u32(mip + stream_mip_snap);
 }
 
 // Nearest filtering is a bilinear probe at the centre of a texel. It holds for as long as mip 0 is the nearest mip.
