@@ -1,6 +1,6 @@
 //! The bind group that sampling shaders use, and the WGSL that declares it.
 
-use crate::{Grain, Options, Store};
+use crate::{Feedback, Grain, Options, Store};
 use std::num::NonZeroU32;
 
 /// What indexing an array of textures by a value that differs between pixels needs.
@@ -42,11 +42,7 @@ impl Bindings {
             visibility |= wgpu::ShaderStages::RAY_GENERATION;
         }
         let entry = |binding, ty| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
-        let image = wgpu::BindingType::Texture {
-            sample_type: wgpu::TextureSampleType::Float { filterable: true },
-            view_dimension: wgpu::TextureViewDimension::D2,
-            multisampled: false,
-        };
+        let image = image(wgpu::TextureSampleType::Float { filterable: true });
         let mut entries = vec![
             entry(0, storage(true)),
             entry(1, storage(true)),
@@ -130,7 +126,10 @@ impl Bindings {
         source += &format!("const stream_anisotropy = {}u;\n", options.anisotropy);
         source += &format!("const stream_is_empty = {is_empty};\n");
         source += include_str!("shaders/tables.wgsl");
-        source += include_str!("shaders/mark.wgsl");
+        source += match options.feedback {
+            Feedback::Auto | Feedback::Shader => include_str!("shaders/mark.wgsl"),
+            Feedback::Hardware => include_str!("shaders/list.wgsl"),
+        };
         source += include_str!("shaders/sample.wgsl");
         source += match options.store {
             Store::Auto | Store::Atlas => {
@@ -143,7 +142,11 @@ impl Bindings {
     }
 }
 
-fn storage(read_only: bool) -> wgpu::BindingType {
+pub fn image(sample_type: wgpu::TextureSampleType) -> wgpu::BindingType {
+    wgpu::BindingType::Texture { sample_type, view_dimension: wgpu::TextureViewDimension::D2, multisampled: false }
+}
+
+pub fn storage(read_only: bool) -> wgpu::BindingType {
     let ty = wgpu::BufferBindingType::Storage { read_only };
     wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }
 }
@@ -184,19 +187,18 @@ pub fn texture_descriptor(
     }
 }
 
-/// The compute pipelines of `entries` in `source`, which bind storage buffers alone, and the layout of those.
+/// The compute pipelines of `entries` in `source`, and the layout of their bindings, which are of `types`.
 pub fn pipelines<const COUNT: usize>(
     device: &wgpu::Device,
     label: &str,
     source: &str,
-    read_only: &[bool],
+    types: &[wgpu::BindingType],
     entries: [&str; COUNT],
 ) -> (wgpu::BindGroupLayout, [wgpu::ComputePipeline; COUNT]) {
     let (label, visibility) = (Some(label), wgpu::ShaderStages::COMPUTE);
-    let entry =
-        |(binding, &read_only)| wgpu::BindGroupLayoutEntry { binding, visibility, ty: storage(read_only), count: None };
-    let buffers: Vec<_> = (0..).zip(read_only).map(entry).collect();
-    let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &buffers });
+    let entry = |(binding, &ty)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
+    let bindings: Vec<_> = (0..).zip(types).map(entry).collect();
+    let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &bindings });
     let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&group)], ..Default::default() };
     let layout = device.create_pipeline_layout(&layout);
     let module = device

@@ -1,6 +1,6 @@
 //! Collects what sampling wanted into a ranked queue, and reads that back without a stall.
 
-use crate::bindings::{bind_group, buffer, dispatch, pipelines};
+use crate::bindings::{bind_group, buffer, dispatch, pipelines, storage};
 use crate::schedule::Request;
 use crate::{FrameHints, Grain};
 use std::collections::VecDeque;
@@ -70,7 +70,7 @@ impl Collector {
         let (label, tile_count) = ("tile requests", (marks.size() / 8) as u32);
         let source = concat!(include_str!("shaders/tables.wgsl"), include_str!("shaders/rank.wgsl"));
         let entries = ["resolve_regions", "count", "sum_counts", "enqueue"];
-        let (layout, pipelines) = pipelines(device, label, source, &[true, false, false], entries);
+        let (layout, pipelines) = pipelines(device, label, source, &[true, false, false].map(storage), entries);
         let bytes = 4 * (HEADER_WORDS as u64 + u64::from(capacity.min(tile_count)));
         let queue =
             buffer(device, label, bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);

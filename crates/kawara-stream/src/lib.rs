@@ -41,6 +41,7 @@ mod codec;
 mod description;
 mod error;
 mod feedback;
+mod hardware;
 mod image;
 mod layout;
 mod library;

@@ -19,8 +19,9 @@ pub struct Library {
     pub catalog: Catalog,
     cache: Cache,
     recipes: Vec<Recipe>,
-    /// Each with the count of its repairs.
-    packs: Vec<Mutex<(Arc<Pack>, u32)>>,
+    packs: Vec<Mutex<Arc<Pack>>>,
+    /// How often each was repaired. The lock is held during a repair.
+    repairs: Vec<Mutex<u32>>,
 }
 
 /// What a thread keeps between the reads of one batch.
@@ -37,7 +38,8 @@ impl Reader {
             Some(open) if Arc::ptr_eq(&open.0, pack) => open,
             other => other.insert((pack.clone(), File::open(&pack.path)?)),
         };
-        pack.read(file, tile, &mut self.buffer)
+        // Windows can't replace a file that is open, as a repair will.
+        pack.read(file, tile, &mut self.buffer).inspect_err(|_| self.open = None)
     }
 }
 
@@ -63,7 +65,8 @@ impl Library {
             return Err(Error::TooManyTiles { tiles, limit: MAX_TILES });
         }
         let catalog = Catalog::new(packs.iter().map(|pack| pack.layout.clone()).collect());
-        Ok(Self { catalog, cache, recipes, packs: packs.into_iter().map(|pack| Mutex::new((pack, 0))).collect() })
+        let repairs = packs.iter().map(|_| Mutex::new(0)).collect();
+        Ok(Self { catalog, cache, recipes, repairs, packs: packs.into_iter().map(Mutex::new).collect() })
     }
 
     pub fn name(&self, texture: usize) -> &str {
@@ -72,7 +75,7 @@ impl Library {
 
     /// The same for all textures with the same tiles, whichever library they are in.
     pub fn identity(&self, texture: usize) -> Option<OsString> {
-        lock(&self.packs[texture]).0.path.file_name().map(OsString::from)
+        lock(&self.packs[texture]).path.file_name().map(OsString::from)
     }
 
     /// Reads tiles and sends them to their places. It returns why any of them, in order, could not be read.
@@ -95,10 +98,10 @@ impl Library {
 
     fn read(&self, reader: &mut Reader, texture: usize, tile: u32) -> Result<(), Error> {
         loop {
-            let pack = lock(&self.packs[texture]).0.clone();
+            let pack = lock(&self.packs[texture]).clone();
             let Err(cause) = reader.read(&pack, tile) else { return Ok(()) };
-            let (current, repairs) = &mut *lock(&self.packs[texture]);
-            if !Arc::ptr_eq(current, &pack) {
+            let mut repairs = lock(&self.repairs[texture]);
+            if !Arc::ptr_eq(&lock(&self.packs[texture]), &pack) {
                 continue;
             }
             let failure = pack::failure(&pack.path, cause);
@@ -108,13 +111,14 @@ impl Library {
             *repairs += 1;
             // Another process may have put an equal pack in its place, with the tiles in another order.
             let replacement = Pack::open(&pack.path).ok().filter(|found| found.layout == pack.layout).map(Arc::new);
-            *current = match replacement.filter(|found| reader.read(found, tile).is_ok()) {
+            let repaired = match replacement.filter(|found| reader.read(found, tile).is_ok()) {
                 Some(found) => found,
                 None => {
                     tracing::warn!("{failure}; baking {} again", self.name(texture));
                     Arc::new(self.bake_again(texture, &pack)?)
                 }
             };
+            *lock(&self.packs[texture]) = repaired;
         }
     }
 

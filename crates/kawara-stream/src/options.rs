@@ -53,20 +53,22 @@ impl Default for Options {
 }
 
 impl Options {
-    /// These options with each `auto` decided, if the device can honour them.
+    /// These options with the store decided, if the device can honour them.
     pub(crate) fn resolve(&self, gpu: &Gpu) -> Result<Self, Error> {
         let refuse = |key, cause: &str| Err(Error::Option { key, cause: cause.into() });
         if !(1..=16).contains(&self.anisotropy) {
             refuse("anisotropy", "it must be from 1 to 16")
         } else if self.uploads_per_frame == 0 {
             refuse("uploads_per_frame", "it must be at least 1")
-        } else if self.feedback == Feedback::Hardware {
-            refuse("feedback", "hardware sampler feedback is not implemented; use auto or shader")
+        } else if self.feedback == Feedback::Hardware && !gpu.description().native.sampler_feedback {
+            refuse("feedback", "the device has no Direct3D 12 sampler feedback; use auto or shader")
+        } else if self.feedback == Feedback::Hardware && self.store != Store::Reserved {
+            refuse("feedback", "hardware feedback needs textures.store=reserved")
         } else if self.store == Store::Reserved && gpu.reserved_tile_size(wgpu::TextureFormat::Rgba8Unorm).is_none() {
             refuse("store", "the device has no reserved textures; use auto or atlas")
         } else {
             let store = if self.store == Store::Auto { Store::Atlas } else { self.store };
-            Ok(Self { store, feedback: Feedback::Shader, ..self.clone() })
+            Ok(Self { store, ..self.clone() })
         }
     }
 }
@@ -95,7 +97,8 @@ pub enum Feedback {
     Auto,
     /// The sampling function records what it wanted.
     Shader,
-    /// Direct3D 12 sampler feedback. It is not implemented, so asking for it is an error.
+    /// Direct3D 12's sampler feedback, which needs the reserved store. It replays the samples after the frame, so it
+    /// costs more than the shader's, and never covers every pixel in one frame.
     Hardware,
 }
 

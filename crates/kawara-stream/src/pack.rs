@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::Duration;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// Goes up with any change to the format, or to what baking makes of a source.
@@ -154,7 +155,21 @@ impl PackWriter {
         let Self { path, layout, state, .. } = self;
         let Written { mut file, entries, bytes } = state.into_inner().unwrap_or_else(|poison| poison.into_inner());
         let written = file.rewind().and_then(|()| file.write_all(&head(&layout, &entries)));
-        written.and_then(|()| Ok(file.persist(&path)?)).map_err(|cause| failure(&path, cause))?;
+        written.and_then(|()| replace(file.into_temp_path(), &path)).map_err(|cause| failure(&path, cause))?;
         Ok(Pack { path, layout, file_bytes: bytes, entries })
     }
+}
+
+/// Windows refuses to replace a file that is open. Readers keep a pack open for one batch, so they are waited for.
+fn replace(mut finished: tempfile::TempPath, path: &Path) -> io::Result<()> {
+    for _ in 0..100 {
+        match finished.persist(path) {
+            Err(refusal) if cfg!(windows) && refusal.error.kind() == io::ErrorKind::PermissionDenied => {
+                finished = refusal.path
+            }
+            outcome => return Ok(outcome?),
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(finished.persist(path)?)
 }

@@ -2,12 +2,13 @@
 
 use crate::bindings::{Bindings, buffer};
 use crate::feedback::{Collector, Phase};
+use crate::hardware::Replay;
 use crate::library::Library;
 use crate::loader::{self, Arrival, Loader};
 use crate::schedule::{Frames, Request, Scheduler};
 use crate::store::{self, TileStore};
 use crate::tables::Tables;
-use crate::{Error, FrameHints, Options, Progress, Statistics, TextureDescription, budget};
+use crate::{Error, Feedback, FrameHints, Options, Progress, Statistics, TextureDescription, budget};
 use kawara_gpu::{Gpu, GpuError, TileUploader};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -32,7 +33,11 @@ pub struct Streamer {
     scheduler: Scheduler,
     store: Box<dyn TileStore>,
     tables: Tables,
+    /// What sampling writes its feedback to.
     marks: wgpu::Buffer,
+    replay: Option<Replay>,
+    /// A frame has ended that `replay` has yet to see.
+    awaits_replay: bool,
     /// `None` if every tile is pinned.
     collector: Option<Collector>,
     bindings: Bindings,
@@ -68,7 +73,7 @@ impl Streamer {
         let ceiling_bytes = budget::ceiling(gpu, options.budget_mib)?;
         let library = Arc::new(Library::open(gpu, &options, textures, progress)?);
         let (catalog, uploader) = (&library.catalog, TileUploader::new(gpu));
-        let mut opened = store::open(options.store, gpu, &uploader, &library, ceiling_bytes)?;
+        let mut opened = store::open(&options, gpu, &uploader, &library, ceiling_bytes)?;
         loader::load_now(gpu, &library, &uploader, &opened.pinned)?;
 
         let streams = opened.pinned.len() < catalog.tile_count() as usize;
@@ -77,6 +82,12 @@ impl Streamer {
         let first_pinned_mips = opened.textures.iter().map(|&(_, mip)| mip);
         let mut tables = Tables::new(gpu, catalog, textures, first_pinned_mips, &pages, options.ranking, streams);
         let marks = buffer(&gpu.device, "tile marks", 8 * pages.len() as u64, wgpu::BufferUsages::STORAGE);
+        let collector =
+            streams.then(|| Collector::new(&gpu.device, &tables.state, &marks, options.grain, QUEUE_CAPACITY));
+        let replay = (streams && options.feedback == Feedback::Hardware)
+            .then(|| Replay::new(gpu, catalog, opened.reserved, options.grain, [&tables.state, &marks]))
+            .transpose()?;
+        let marks = replay.as_ref().map_or(marks, |replay| replay.samples.clone());
         let bindings = Bindings::new(&gpu.device, opened.images);
         let views = opened.store.take_views().unwrap_or_default();
         tables.set_images(gpu, &views);
@@ -85,8 +96,7 @@ impl Streamer {
             gpu: gpu.clone(),
             loader: Loader::new(&library, &uploader, streams)?,
             scheduler: Scheduler::new(catalog, opened.textures.into_iter(), opened.pool),
-            collector: streams
-                .then(|| Collector::new(&gpu.device, &tables.state, &marks, options.grain, QUEUE_CAPACITY)),
+            awaits_replay: false,
             group: bindings.group(&gpu.device, [&tables.state, &tables.pages, &marks], &views),
             store: opened.store,
             frames: Frames::default(),
@@ -102,6 +112,8 @@ impl Streamer {
             uploader,
             tables,
             marks,
+            collector,
+            replay,
             bindings,
             limit_bytes: ceiling_bytes,
             ceiling_bytes,
@@ -135,7 +147,10 @@ impl Streamer {
             self.unless_faulty(Self::advance)?;
         }
         self.frames.begun += 1;
-        self.phase = Phase::new(self.frames.begun, hints);
+        self.phase = match &self.replay {
+            Some(replay) => Phase::new(replay.rounds, FrameHints { every_pixel: false, ..hints }),
+            None => Phase::new(self.frames.begun, hints),
+        };
         if let Some(views) = self.store.take_views() {
             self.tables.set_images(&self.gpu, &views);
             let buffers = [&self.tables.state, &self.tables.pages, &self.marks];
@@ -147,7 +162,8 @@ impl Streamer {
 
     /// Sends the frame's feedback on its way. Call it after the last pass that samples.
     pub fn end_frame(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        if let Some(collector) = &mut self.collector {
+        self.awaits_replay = self.replay.is_some();
+        if let Some(collector) = self.collector.as_mut().filter(|_| !self.awaits_replay) {
             collector.collect(encoder, self.frames.begun, self.phase);
         }
     }
@@ -222,6 +238,7 @@ impl Streamer {
 
     /// One turn of the loop, which never waits.
     fn advance(&mut self) -> Result<(), GpuError> {
+        self.replay(false)?;
         self.gpu.poll()?;
         self.read_feedback();
         self.submit_arrivals(self.options.uploads_per_frame)?;
@@ -231,6 +248,7 @@ impl Streamer {
 
     /// Turns the loop until nothing is on its way.
     fn drain(&mut self) -> Result<(), GpuError> {
+        self.replay(true)?;
         self.gpu.wait()?;
         self.read_feedback();
         self.start_loads(FLUSH_TILES)?;
@@ -243,6 +261,15 @@ impl Streamer {
             self.start_loads(FLUSH_TILES)?;
         }
         Ok(())
+    }
+
+    fn replay(&mut self, finish_round: bool) -> Result<(), GpuError> {
+        match (std::mem::take(&mut self.awaits_replay), &mut self.replay, &mut self.collector) {
+            (true, Some(replay), Some(collector)) => {
+                replay.run(&self.gpu, collector, (self.frames.begun, self.phase), finish_round)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn read_feedback(&mut self) {

@@ -1,8 +1,9 @@
 //! The buffers that sampling reads: the frame's state, a record of each texture, and the page table.
 //! `shaders/tables.wgsl` has the other side.
 
-use crate::bindings::{bind_group, buffer, dispatch, pipelines};
+use crate::bindings::{bind_group, buffer, dispatch, pipelines, storage};
 use crate::catalog::{Catalog, TileId};
+use crate::feedback::Phase;
 use crate::store::MAX_IMAGES;
 use crate::{Ranking, TextureDescription};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
@@ -25,7 +26,8 @@ struct Frame {
 struct Record {
     size: [u32; 2],
     bits: u32,
-    first_tile: [u32; 19],
+    first_tile: [u32; 18],
+    feedback_map: u32,
 }
 
 const RECORDS_OFFSET: usize = size_of::<Frame>() + MAX_IMAGES as usize * size_of::<[f32; 2]>();
@@ -61,7 +63,7 @@ impl Tables {
         ranking: Ranking,
         streams: bool,
     ) -> Self {
-        let mut state = vec![0; RECORDS_OFFSET];
+        let (mut state, mut feedback_map) = (vec![0; RECORDS_OFFSET], 0);
         for (number, (layout, first_pinned)) in catalog.layouts.iter().zip(first_pinned_mips).enumerate() {
             let [shift_x, shift_y] = layout.format.encoding.tile_size().map(u32::ilog2);
             let [wrap_x, wrap_y] = textures[number].wrap.map(|wrap| wrap as u32);
@@ -74,7 +76,8 @@ impl Tables {
                 | last_mip << 17
                 | first_pinned << 22;
             let first_tile = std::array::from_fn(|mip| catalog.id(number, layout.first_tile(last_mip.min(mip as u32))));
-            state.extend(bytes_of(&Record { size: layout.size, bits, first_tile }));
+            state.extend(bytes_of(&Record { size: layout.size, bits, first_tile, feedback_map }));
+            feedback_map += u32::from(first_pinned > 0);
         }
         state.resize(state.len().max(LEAST_STATE_BYTES), 0);
         let state = gpu.buffer_with("virtual texture state", BufferUsages::STORAGE | BufferUsages::COPY_DST, &state);
@@ -82,7 +85,7 @@ impl Tables {
 
         let publisher = streams.then(|| {
             let (label, source) = ("page table changes", include_str!("shaders/publish.wgsl"));
-            let (layout, [pipeline]) = pipelines(&gpu.device, label, source, &[true, false], ["publish"]);
+            let (layout, [pipeline]) = pipelines(&gpu.device, label, source, &[true, false].map(storage), ["publish"]);
             let bytes = 8 + 8 * u64::from(catalog.tile_count());
             let changes = buffer(&gpu.device, label, bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST);
             let group =
@@ -111,13 +114,7 @@ impl Tables {
     }
 
     /// Makes the changes so far, and the frame's own values, what the passes after this in `encoder` see.
-    pub fn publish(
-        &mut self,
-        gpu: &Gpu,
-        encoder: &mut wgpu::CommandEncoder,
-        phase: crate::feedback::Phase,
-        mip_bias: u32,
-    ) {
+    pub fn publish(&mut self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, phase: Phase, mip_bias: u32) {
         self.frame = Frame { phase: phase.pixel, pixel_mask: phase.period - 1, mip_bias, ..self.frame };
         gpu.upload(&self.state, 0, bytes_of(&self.frame));
         let Some(publisher) = self.publisher.as_ref().filter(|_| !self.changes.is_empty()) else { return };

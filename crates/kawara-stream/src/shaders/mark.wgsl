@@ -21,7 +21,7 @@ fn stream_feed_back(texture: StreamTexture, centre: vec2f, reach: vec2f, mip: u3
     }
     if stream_marks_regions {
         let region = stream_tile(texture, stream_texel(texture, stream_wrap(texture, centre), 0u), 0u);
-        stream_mark(region.index, ((31u - mip) << 8u) | request.nearness);
+        stream_mark(region.index, stream_region_mark(mip, request.nearness));
         return;
     }
     // The parents must hold the coarser mip's probes, whose texels are twice as wide. Along an odd side, the edges
@@ -29,7 +29,7 @@ fn stream_feed_back(texture: StreamTexture, centre: vec2f, reach: vec2f, mip: u3
     let size = stream_mip_size(texture, mip);
     let filter_reach = select(stream_bilinear_reach, 0.0, stream_has_borders);
     let margin = select(vec2f(filter_reach), 2.0 * filter_reach + vec2f(size & vec2u(1u)), blends);
-    let half = reach + margin / vec2f(size);
+    let half = abs(reach) + margin / vec2f(size);
     // The probes' bounding box is much smaller than a tile, so its corners find the tiles that it touches.
     // The first two are opposite: nearly always they agree, and the others are not needed.
     var previous = 0u;

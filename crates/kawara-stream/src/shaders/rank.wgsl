@@ -17,12 +17,7 @@ struct Queue {
 // A mark's first word counts the frames that it has waited above this bit. Each is worth a quarter of all scores.
 const wait_shift = 28u;
 
-struct Place {
-    texture: StreamTexture,
-    mip: u32,
-}
-
-fn locate(tile: u32) -> Place {
+fn texture_of_tile(tile: u32) -> StreamTexture {
     var id = 0u;
     let count = arrayLength(&stream_state.records);
     for (var step = 1u << firstLeadingBit(count); step != 0u; step >>= 1u) {
@@ -30,12 +25,7 @@ fn locate(tile: u32) -> Place {
             id += step;
         }
     }
-    let texture = stream_texture(id);
-    var mip = 0u;
-    while mip < texture.last_mip && stream_state.records[id].first_tile[mip + 1u] <= tile {
-        mip++;
-    }
-    return Place(texture, mip);
+    return stream_texture(id);
 }
 
 fn urgency(tile: u32) -> u32 {
@@ -46,10 +36,10 @@ fn urgency(tile: u32) -> u32 {
 }
 
 fn score(tile: u32) -> u32 {
-    let place = locate(tile);
+    let texture = texture_of_tile(tile);
     let word = atomicLoad(&marks[2u * tile]);
     let nearness = f32(urgency(tile)) / 255.0;
-    let fineness = 1.0 - f32(place.mip) / f32(place.texture.first_pinned_mip);
+    let fineness = 1.0 - f32(stream_mip_of_tile(texture, tile)) / f32(texture.first_pinned_mip);
     let coverage = saturate(f32(word & ((1u << wait_shift) - 1u)) / f32(stream_full_coverage));
     let weighted = dot(stream_state.frame.weights, vec3f(nearness, fineness, sqrt(coverage)));
     return min(u32(255.0 * weighted) + 64u * (word >> wait_shift), 255u);
@@ -63,11 +53,9 @@ fn resolve_regions(@builtin(global_invocation_id) id: vec3u) {
     if mark <= 255u {
         return;
     }
-    let texture = locate(region).texture;
+    let texture = texture_of_tile(region);
     let mip = 31u - (mark >> 8u);
-    let columns = ((texture.size.x - 1u) >> texture.tile_shift.x) + 1u;
-    let place = region - stream_state.records[texture.id].first_tile[0];
-    let origin = vec2u(place % columns, place / columns) << texture.tile_shift;
+    let origin = stream_tile_origin(texture, 0u, region - stream_state.records[texture.id].first_tile[0]);
     let tile = stream_tile(texture, vec2f(origin >> vec2u(mip)), mip).index;
     atomicStore(&marks[2u * region + 1u], 0u);
     atomicAdd(&marks[2u * tile], atomicExchange(&marks[2u * region], 0u));

@@ -28,7 +28,7 @@ fn stream_sample(id: u32, uv: vec2f, uv_dx: vec2f, uv_dy: vec2f, request: Stream
     let blend = saturate((footprint.mip - f32(fine) - stream_mip_snap) / (1.0 - 2.0 * stream_mip_snap));
     let two_mips = u32(blend > 0.0);
     let reach = 0.5 * f32(footprint.probes - 1u) * footprint.step;
-    stream_feed_back(texture, centre, abs(reach), fine, blend > 0.0, request);
+    stream_feed_back(texture, centre, reach, fine, blend > 0.0, request);
 
     // One loop with one fetch keeps the code small. When two mips blend, odd steps read the coarser.
     var sum = vec4f();

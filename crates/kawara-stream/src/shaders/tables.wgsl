@@ -21,7 +21,9 @@ struct StreamRecord {
     // The small fields of `StreamTexture`.
     bits: u32,
     // Tiles are numbered through all textures, mip by mip and row by row.
-    first_tile: array<u32, 19>,
+    first_tile: array<u32, 18>,
+    // Its number among the textures that stream.
+    feedback_map: u32,
 }
 
 struct StreamState {
@@ -86,4 +88,23 @@ fn stream_tile(texture: StreamTexture, texel: vec2f, mip: u32) -> StreamTile {
     let tile = min(vec2u(texel) >> texture.tile_shift, last);
     let index = stream_state.records[texture.id].first_tile[mip] + tile.y * (last.x + 1u) + tile.x;
     return StreamTile(index, tile << texture.tile_shift);
+}
+
+// The first texel of the tile that comes at `place` in its mip.
+fn stream_tile_origin(texture: StreamTexture, mip: u32, place: u32) -> vec2u {
+    let columns = ((stream_mip_size(texture, mip).x - 1u) >> texture.tile_shift.x) + 1u;
+    return vec2u(place % columns, place / columns) << texture.tile_shift;
+}
+
+fn stream_mip_of_tile(texture: StreamTexture, tile: u32) -> u32 {
+    var mip = 0u;
+    while mip < texture.last_mip && stream_state.records[texture.id].first_tile[mip + 1u] <= tile {
+        mip++;
+    }
+    return mip;
+}
+
+// The second word of a mark at region grain. A finer mip makes it greater.
+fn stream_region_mark(mip: u32, nearness: u32) -> u32 {
+    return ((31u - mip) << 8u) | nearness;
 }

@@ -144,7 +144,7 @@ pub fn open(gpu: &Gpu, catalog: &Catalog, budget_bytes: u64) -> Result<Opened, E
     };
     let pool = Pool::new(grids.iter().map(class).collect(), max_slabs, pool_bytes);
     let store = Atlas { gpu: gpu.clone(), grids, slabs: vec![None; max_slabs as usize], views, is_bound: false };
-    Ok(Opened { store: Box::new(store), images, pool, textures, pinned, pinned_bytes })
+    Ok(Opened { store: Box::new(store), images, pool, textures, pinned, pinned_bytes, reserved: Vec::new() })
 }
 
 impl TileStore for Atlas {

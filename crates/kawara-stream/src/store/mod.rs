@@ -12,8 +12,8 @@ use crate::bindings::{ARRAY_FEATURES, Images};
 use crate::catalog::{Catalog, TileId};
 use crate::library::Library;
 use crate::schedule::{Load, Pool, Release, Slot};
-use crate::{Error, Store};
-use kawara_gpu::{Gpu, GpuError, TileUploader};
+use crate::{Error, Options, Store};
+use kawara_gpu::{Gpu, GpuError, ReservedTexture, TileUploader};
 
 /// A place for the tiles that come and go.
 pub trait TileStore: std::fmt::Debug + Send + Sync {
@@ -39,18 +39,20 @@ pub struct Opened {
     /// Each pinned tile, its place, and its word of the page table.
     pub pinned: Vec<(TileId, Placement, u32)>,
     pub pinned_bytes: u64,
+    /// The sparse textures that stream, with their ids.
+    pub reserved: Vec<(usize, ReservedTexture)>,
 }
 
 pub fn open(
-    store: Store,
+    options: &Options,
     gpu: &Gpu,
     uploader: &TileUploader,
     library: &Library,
     budget_bytes: u64,
 ) -> Result<Opened, Error> {
-    match store {
+    match options.store {
         Store::Auto | Store::Atlas => atlas::open(gpu, &library.catalog, budget_bytes),
-        Store::Reserved => reserved::open(gpu, uploader, library, budget_bytes),
+        Store::Reserved => reserved::open(gpu, uploader, library, options.feedback, budget_bytes),
         Store::Resident => resident::open(gpu, library),
     }
 }

@@ -1,11 +1,11 @@
 //! The reserved store: a sparse texture for each virtual one, whose tiles take their memory from shared heaps.
 
 use super::{Opened, Placement, TileStore, one_image_each, too_small, unsupported, view};
-use crate::Error;
 use crate::bindings::texture_descriptor;
 use crate::catalog::{Catalog, TileId};
 use crate::library::Library;
 use crate::schedule::{Class, Load, Pool, Release, Slot};
+use crate::{Error, Feedback, hardware};
 use kawara_gpu::{Gpu, GpuError, ReservedTexture, TILE_BYTES, TileAddress, TileHeap, TileUploader};
 
 /// 8 MiB. Drivers map from small heaps faster, and a shrinking budget gets memory back in small steps.
@@ -20,7 +20,13 @@ struct Reserved {
     is_bound: bool,
 }
 
-pub fn open(gpu: &Gpu, uploader: &TileUploader, library: &Library, budget_bytes: u64) -> Result<Opened, Error> {
+pub fn open(
+    gpu: &Gpu,
+    uploader: &TileUploader,
+    library: &Library,
+    feedback: Feedback,
+    budget_bytes: u64,
+) -> Result<Opened, Error> {
     let (images, catalog) = (one_image_each(gpu, library)?, &library.catalog);
     let mut store =
         Reserved { gpu: gpu.clone(), textures: Vec::new(), heaps: Vec::new(), heap_slots: 0, is_bound: false };
@@ -33,21 +39,23 @@ pub fn open(gpu: &Gpu, uploader: &TileUploader, library: &Library, budget_bytes:
             GpuError::AddressSpace { .. } | GpuError::Unsupported(_) => unsupported(error),
             _ => error.into(),
         })?;
-        let (tiling, last_mip) = (texture.tiling(), layout.mip_count() - 1);
-        pins.extend((0..tiling.tail_tiles).map(|index| (number, TileAddress::Tail(index))));
-        pins.extend(
-            (tiling.first_tail_mip > last_mip).then_some((number, TileAddress::Mip { mip: last_mip, x: 0, y: 0 })),
-        );
-        first_pinned.push(tiling.first_tail_mip.min(last_mip));
-        store.textures.push(texture);
+        let tiling = texture.tiling();
+        let has_no_map = feedback == Feedback::Hardware && layout.size.iter().any(|&side| side < hardware::LEAST_SIDE);
+        let mip = if has_no_map { 0 } else { tiling.first_tail_mip.min(layout.mip_count() - 1) };
+        first_pinned.push(mip);
+        store.textures.push(texture.clone());
+        pins.extend((0..tiling.tail_tiles).map(|index| (texture.clone(), TileAddress::Tail(index))));
+        let before_tail =
+            catalog.tiles_from(number, mip).start..catalog.tiles_from(number, tiling.first_tail_mip).start;
+        pins.extend(before_tail.map(|id| store.address(catalog, id)));
     }
     let pinned_bytes = pins.len() as u64 * TILE_BYTES;
     let pool_bytes = budget_bytes.checked_sub(pinned_bytes).ok_or_else(|| too_small(budget_bytes, pinned_bytes))?;
     let mut batch = uploader.batch();
     for pins in pins.chunks(MAX_HEAP_SLOTS as usize) {
         let heap = gpu.tile_heap(pins.len() as u32)?;
-        for (slot, &(texture, address)) in (0..).zip(pins) {
-            batch.map(&store.textures[texture], address, &heap, slot)?;
+        for (slot, (texture, address)) in (0..).zip(pins) {
+            batch.map(texture, *address, &heap, slot)?;
         }
     }
     uploader.submit([batch.send()?])?;
@@ -64,6 +72,7 @@ pub fn open(gpu: &Gpu, uploader: &TileUploader, library: &Library, budget_bytes:
     Ok(Opened {
         pinned: pinned_tiles.map(place).collect(),
         pinned_bytes,
+        reserved: store.textures.iter().cloned().enumerate().filter(|&(id, _)| first_pinned[id] > 0).collect(),
         images,
         pool: Pool::new(vec![class], store.heaps.len() as u32, pool_bytes),
         textures: first_pinned.into_iter().map(|mip| (0, mip)).collect(),

@@ -34,6 +34,7 @@ pub fn open(gpu: &Gpu, library: &Library) -> Result<Opened, Error> {
         pool: Pool::new(Vec::new(), 0, 0),
         pinned,
         pinned_bytes,
+        reserved: Vec::new(),
     })
 }
 

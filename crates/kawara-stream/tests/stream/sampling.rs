@@ -186,3 +186,26 @@ fn coordinates_that_are_not_numbers_do_no_harm() {
         assert!(worst(&picture, &expected) < ROUNDING);
     }
 }
+
+#[test]
+fn hardware_feedback_settles_to_the_picture_of_shader_feedback_or_is_refused() {
+    let Some(gpu) = testing::gpu() else { return };
+    let (_folder, options) = scratch();
+    let sizes = [[4, 4], [1024, 1024], [700, 300]];
+    let textures = sizes.map(|size| generated("patchwork", size, COLOR, patchwork));
+    let pixels = [grid(0, 8, [0.0, 1.0], 0.0), grid(1, 32, [0.05, 0.4], 0.0), floor(2)].concat();
+    for grain in [Grain::Tile, Grain::Region] {
+        let hardware = Options { store: Store::Reserved, feedback: Feedback::Hardware, grain, ..options.clone() };
+        if !gpu.description().native.sampler_feedback {
+            let error = Streamer::new(&gpu, &hardware, &textures, &|_| {}).unwrap_err();
+            assert!(matches!(error, Error::Option { key: "feedback", .. }), "{error}");
+            continue;
+        }
+        let mut rig = Rig::new(&gpu, &hardware, &textures);
+        let picture = rig.play_until_settled(&pixels, |_, _| {});
+        let mut shader = Rig::new(&gpu, &Options { store: Store::Reserved, ..options.clone() }, &textures);
+        assert!(worst(&picture, &shader.settle(&pixels)) < ROUNDING, "{grain:?}");
+        let [loaded, needed] = [rig, shader].map(|rig| rig.streamer.statistics().tiles_loaded);
+        assert!(loaded <= needed + 2, "{grain:?}: {loaded} tiles where {needed} do");
+    }
+}
