@@ -38,7 +38,8 @@ struct Brdf {
 
 fn lobe_albedos(n_dot_v: f32, roughness: f32) -> vec3f {
     let size = vec2f(textureDimensions(albedo_map));
-    return textureSampleLevel(albedo_map, clamp_sampler, (vec2(sqrt(n_dot_v), roughness) * (size - 1.0) + 0.5) / size, 0.0).rgb;
+    let uv = (vec2(sqrt(n_dot_v), roughness) * (size - 1.0) + 0.5) / size;
+    return textureSampleLevel(albedo_map, clamp_sampler, uv, 0.0).rgb;
 }
 
 // The head-on reflectance with which Schlick's curve passes through the film's at this angle.
@@ -104,7 +105,8 @@ fn add_layers(brdf: ptr<function, Brdf>, surface: Surface) {
     brdf.clearcoat_scale = surface.clearcoat;
     brdf.clearcoat_roughness = surface.clearcoat_roughness;
     brdf.clearcoat_normal = surface.clearcoat_normal;
-    let coat_table = lobe_albedos(saturate(dot(surface.clearcoat_normal, brdf.toward_viewer)), surface.clearcoat_roughness);
+    let coat_cosine = saturate(dot(surface.clearcoat_normal, brdf.toward_viewer));
+    let coat_table = lobe_albedos(coat_cosine, surface.clearcoat_roughness);
     brdf.clearcoat = surface.clearcoat * (CLEARCOAT_REFLECTANCE * coat_table.x + coat_table.y);
 
     // At grazing angles the sheen model reflects more than it receives, and is scaled back.
@@ -151,9 +153,10 @@ fn reflected(brdf: Brdf, toward_light: vec3f) -> vec3f {
     }
 
     let frame = specular_frame(brdf);
-    let specular = fresnel * ggx_anisotropic(brdf.alpha, half * frame, brdf.toward_viewer * frame, toward_light * frame);
+    let specular = ggx_anisotropic(brdf.alpha, half * frame, brdf.toward_viewer * frame, toward_light * frame);
     let fuzz = brdf.sheen_scale * sheen(brdf.sheen_roughness, n_dot_h, brdf.n_dot_v, n_dot_l);
     let coat_cosines = max(brdf.clearcoat_normal * mat3x3(half, brdf.toward_viewer, toward_light), vec3(1e-4));
     let coat = ggx(alpha_of(brdf.clearcoat_roughness), coat_cosines.x, coat_cosines.y, coat_cosines.z) * coat_cosines.z;
-    return (brdf.diffuse / PI + specular + fuzz) * n_dot_l + brdf.clearcoat_scale * mix(CLEARCOAT_REFLECTANCE, 1.0, grazing) * coat;
+    let coat_fresnel = brdf.clearcoat_scale * mix(CLEARCOAT_REFLECTANCE, 1.0, grazing);
+    return (brdf.diffuse / PI + fresnel * specular + fuzz) * n_dot_l + coat_fresnel * coat;
 }

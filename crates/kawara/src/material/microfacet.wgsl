@@ -40,7 +40,8 @@ fn stretched_length(alpha: vec2f, direction: vec3f) -> f32 {
 
 // As `ggx`, stretched.
 fn ggx_anisotropic(alpha: vec2f, half: vec3f, viewer: vec3f, light: vec3f) -> f32 {
-    return 0.5 * ggx_distribution(alpha, half) / (light.z * stretched_length(alpha, viewer) + viewer.z * stretched_length(alpha, light));
+    let masking = light.z * stretched_length(alpha, viewer) + viewer.z * stretched_length(alpha, light);
+    return 0.5 * ggx_distribution(alpha, half) / masking;
 }
 
 // A microfacet normal that the viewer sees. Dupuy and Benyoub 2023, "Sampling Visible GGX Normals with Spherical Caps".

@@ -102,15 +102,16 @@ fn tangent_frame(point: SurfacePoint, normal: vec3f, uvs: mat3x2f) -> mat3x3f {
     if instance.mesh.tangents != NONE {
         let at = instance.mesh.tangents + point.vertices;
         let words = vec3(geometry_word(at.x), geometry_word(at.y), geometry_word(at.z));
-        let local = mat3x3(unpack_direction(words.x), unpack_direction(words.y), unpack_direction(words.z)) * point.weights;
-        tangent = linear_part(instance.transform) * local;
+        let local = mat3x3(unpack_direction(words.x), unpack_direction(words.y), unpack_direction(words.z));
+        tangent = linear_part(instance.transform) * (local * point.weights);
         handedness = select(1.0, -1.0, ((words.x & 1u) == 1u) != has_flag(instance, INSTANCE_MIRRORED));
     } else {
         let first = uvs[1] - uvs[0];
         let second = uvs[2] - uvs[0];
         // glTF's v runs down the image and its bitangent up, so an unmirrored mapping has a negative area.
         handedness = select(1.0, -1.0, first.x * second.y > first.y * second.x);
-        tangent = handedness * (first.y * (point.corners[2] - point.corners[0]) - second.y * (point.corners[1] - point.corners[0]));
+        let edges = mat2x3(point.corners[1] - point.corners[0], point.corners[2] - point.corners[0]);
+        tangent = handedness * (edges * vec2(-second.y, first.y));
     }
     tangent = normalize_or(tangent - normal * dot(normal, tangent), basis_around(normal)[0]);
     // Seen from the back, the whole frame is turned inside out, as `normal` already is.

@@ -25,7 +25,8 @@ fn sample_reflection(brdf: Brdf, lobe: f32, u: vec2f) -> Scattered {
         frame = basis_around(brdf.clearcoat_normal);
         alpha = vec2(alpha_of(brdf.clearcoat_roughness));
     }
-    return Scattered(reflect(-brdf.toward_viewer, frame * ggx_sample_normal(alpha, brdf.toward_viewer * frame, u)), alpha.y);
+    let half = frame * ggx_sample_normal(alpha, brdf.toward_viewer * frame, u);
+    return Scattered(reflect(-brdf.toward_viewer, half), alpha.y);
 }
 
 // The density with which `sample_reflection` draws a direction, per steradian.
@@ -37,7 +38,8 @@ fn reflection_density(brdf: Brdf, direction: vec3f) -> f32 {
     density += odds.y * ggx_density(brdf.alpha, brdf.toward_viewer * frame, half * frame);
     if HAS_LAYERS && odds.z > 0.0 {
         let coat = basis_around(brdf.clearcoat_normal);
-        density += odds.z * ggx_density(vec2(alpha_of(brdf.clearcoat_roughness)), brdf.toward_viewer * coat, half * coat);
+        let alpha = vec2(alpha_of(brdf.clearcoat_roughness));
+        density += odds.z * ggx_density(alpha, brdf.toward_viewer * coat, half * coat);
     }
     return density;
 }

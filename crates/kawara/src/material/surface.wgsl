@@ -78,13 +78,15 @@ fn texture_uvs(point: SurfacePoint, binding: MaterialTexture) -> mat3x2f {
 fn texture_place(point: SurfacePoint, binding: MaterialTexture, footprint: Footprint) -> mat3x2f {
     let uvs = texture_uvs(point, binding);
     let edges = mat2x2(uvs[1] - uvs[0], uvs[2] - uvs[0]);
-    return mat3x2(uvs[0] + edges * point.weights.yz, edges * (footprint.across * point.gradients), edges * (footprint.down * point.gradients));
+    let steps = mat2x2(footprint.across * point.gradients, footprint.down * point.gradients);
+    return mat3x2(uvs[0] + edges * point.weights.yz, edges * steps[0], edges * steps[1]);
 }
 
 fn sample_texture(point: SurfacePoint, binding: MaterialTexture, footprint: Footprint) -> vec4f {
     let place = texture_place(point, binding, footprint);
     if footprint.coarse {
-        return stream_sample_coarse(binding.texture, place[0], sqrt(abs(determinant(mat2x2(place[1], place[2])))), footprint.request);
+        let width = sqrt(abs(determinant(mat2x2(place[1], place[2]))));
+        return stream_sample_coarse(binding.texture, place[0], width, footprint.request);
     }
     return stream_sample(binding.texture, place[0], place[1], place[2], footprint.request);
 }
@@ -194,7 +196,9 @@ fn apply_layer_texture(material: ptr<function, Material>, details: ptr<function,
         case SLOT_SPECULAR_COLOR { material.specular_color *= texel.rgb; }
         case SLOT_CLEARCOAT { material.clearcoat *= texel.r; }
         case SLOT_CLEARCOAT_ROUGHNESS { material.clearcoat_roughness *= texel.r; }
-        case SLOT_CLEARCOAT_NORMAL { details.clearcoat_normal = tangent_space_normal(texel, material.clearcoat_normal_scale); }
+        case SLOT_CLEARCOAT_NORMAL {
+            details.clearcoat_normal = tangent_space_normal(texel, material.clearcoat_normal_scale);
+        }
         case SLOT_SHEEN_COLOR { material.sheen_color *= texel.rgb; }
         case SLOT_SHEEN_ROUGHNESS { material.sheen_roughness *= texel.r; }
         case SLOT_TRANSMISSION { material.transmission *= texel.r; }
@@ -205,7 +209,8 @@ fn apply_layer_texture(material: ptr<function, Material>, details: ptr<function,
         }
         case SLOT_IRIDESCENCE { material.iridescence *= texel.r; }
         case SLOT_IRIDESCENCE_THICKNESS {
-            material.iridescence_thickness.y = mix(material.iridescence_thickness.x, material.iridescence_thickness.y, texel.r);
+            let range = material.iridescence_thickness;
+            material.iridescence_thickness.y = mix(range.x, range.y, texel.r);
         }
         default {}
     }
@@ -272,7 +277,8 @@ fn evaluate_material(point: SurfacePoint, footprint: Footprint) -> Surface {
         surface.sheen_roughness = material.sheen_roughness;
         surface.anisotropy = material.anisotropy;
         let turn = vec2(cos(material.anisotropy_rotation), sin(material.anisotropy_rotation));
-        surface.anisotropy_direction = frame * vec3(mat2x2(turn, vec2(-turn.y, turn.x)) * details.anisotropy_direction, 0.0);
+        let along = mat2x2(turn, vec2(-turn.y, turn.x)) * details.anisotropy_direction;
+        surface.anisotropy_direction = frame * vec3(along, 0.0);
         surface.iridescence = material.iridescence;
         surface.iridescence_ior = material.iridescence_ior;
         surface.iridescence_thickness = material.iridescence_thickness.y;

@@ -50,9 +50,9 @@ fn bends(brdf: Brdf, boundary: Boundary) -> bool {
     return blurs(brdf, boundary) || (boundary.is_volume && largest(brdf.transmitted) > 0.0);
 }
 
-// Light under lobes of this roughness can be blurred a little without loss.
-fn softness(roughness: f32) -> f32 {
-    return smoothstep(0.15, 0.35, roughness);
+// Light under a lobe that is many pixels wide can be blurred by a few without loss.
+fn softness(alpha: f32, distance: f32) -> f32 {
+    return smoothstep(2.0, 10.0, (alpha - 2.0 * SMALLEST_ALPHA) * distance / pixel_size(distance));
 }
 
 fn unblocked(brdf: Brdf, occlusion: f32) -> Arriving {
@@ -103,8 +103,10 @@ fn add_light_on(sheets: ptr<function, Sheets>, layer: LitLayer, direct: vec3f, w
     let albedos = mat3x3(matte_albedo(brdf), glossy_albedo(brdf), refracting);
     let light = mat3x3(albedos[0] * arriving.matte, albedos[1] * arriving.glossy, albedos[2] * arriving.refracted);
     let coated = select(brdf.roughness, min(brdf.roughness, brdf.clearcoat_roughness), brdf.clearcoat > 0.0);
-    let blur = sqrt(transmission_alpha(brdf, layer.boundary).y);
-    let soft = vec3(f32(TRACES_MATTE), f32(TRACES_GLASS) * vec2(softness(coated), softness(blur)));
+    let distance = dot(layer.point.position, view.forward);
+    let blur = transmission_alpha(brdf, layer.boundary).y;
+    let glass_softness = vec2(softness(alpha_of(coated), distance), softness(blur, distance));
+    let soft = vec3(f32(TRACES_MATTE), f32(TRACES_GLASS) * glass_softness);
     sheets.sharp += weight * (light * (1.0 - soft));
     sheets.soft += weight * (light * soft);
 
@@ -114,7 +116,7 @@ fn add_light_on(sheets: ptr<function, Sheets>, layer: LitLayer, direct: vec3f, w
     if luminance(albedo) > sheets.strongest_receiver {
         sheets.strongest_receiver = luminance(albedo);
         sheets.receiver.normal = brdf.normal;
-        sheets.receiver.distance = dot(layer.point.position, view.forward);
+        sheets.receiver.distance = distance;
     }
 }
 
