@@ -3,7 +3,8 @@
 use kawara_gpu::{Gpu, Timer};
 
 use crate::rays::{self, PathRules};
-use crate::settings::{AntiAliasing, LightCulling, Mode, Rasterizer, RayBackend, Settings, Show};
+use crate::screen_occlusion::OcclusionRules;
+use crate::settings::{AntiAliasing, LightCulling, Mode, Rasterizer, RayBackend, Settings, ShadowMapSettings, Show};
 use crate::world::{UNLIMITED, World, flag};
 use crate::{Error, visibility};
 
@@ -28,6 +29,9 @@ pub struct Plan {
     /// Whether there is no light but the sun.
     pub only_sun: bool,
     pub radiance_cache: bool,
+    /// What stands in for shadow rays and for the matte paths where there are no rays.
+    pub shadow_maps: Option<ShadowMapSettings>,
+    pub screen_occlusion: Option<OcclusionRules>,
     /// Set in reference mode, which has none of the above effects.
     pub reference: Option<PathRules>,
     /// Whether the environment gives any light.
@@ -66,6 +70,7 @@ impl Plan {
         let effects = &settings.effects;
         let is_lit = settings.show.needs_light();
         let traces = backend != RayBackend::Off && !is_reference && is_lit;
+        let is_plain = backend == RayBackend::Off && settings.show == Show::Color;
         let ambient = world.has_ambient_light();
         let has_emitters = world.instances.flags_in_use & flag::EMITTER != 0;
         let has_lights = world.lights.sun().is_some() || !world.lights.records().is_empty();
@@ -99,6 +104,9 @@ impl Plan {
             only_sun: world.lights.records().is_empty(),
             adaptive: settings.rays.adaptive,
             radiance_cache: settings.rays.cache && effects.gi && settings.rays.bounces >= FEWEST_CACHED_BOUNCES,
+            shadow_maps: (is_plain && effects.shadows && has_lights).then_some(settings.shadow_maps),
+            screen_occlusion: (is_plain && (effects.ao || effects.gi) && ambient && open_distance > 0.0)
+                .then_some(OcclusionRules { reach: open_distance, bounces: effects.gi.into() }),
             reference: (is_reference && settings.show == Show::Color).then_some(reference),
             ambient,
             transparent: world.instances.flags_in_use & flag::TRANSPARENT != 0,
@@ -109,9 +117,17 @@ impl Plan {
         })
     }
 
-    /// The same frame with no rays, which is enough to find the textures that the camera sees.
+    /// The same frame with no rays and no stand-ins for them, which is enough to find the textures that the camera sees.
     pub fn without_rays(self) -> Self {
-        Self { shadows: false, matte: None, glossy: None, reference: None, ..self }
+        Self {
+            shadows: false,
+            matte: None,
+            glossy: None,
+            reference: None,
+            shadow_maps: None,
+            screen_occlusion: None,
+            ..self
+        }
     }
 
     pub fn follows_paths(&self) -> bool {

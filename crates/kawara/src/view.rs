@@ -5,7 +5,7 @@ use glam::{DVec3, Mat4, UVec2, Vec2, Vec3, Vec4};
 use kawara_gpu::Gpu;
 use kawara_scene::{Camera, Projection};
 
-use crate::world::{Placement, binding_limit};
+use crate::world::{Placement, UNLIMITED, binding_limit};
 use crate::{Error, visibility};
 
 /// The near plane where a camera names none, in scene radii. Depth keeps its precision however small this is.
@@ -52,7 +52,7 @@ pub struct ViewUniform {
     frame: u32,
     texture_scale: f32,
     transparent_background: u32,
-    padding: u32,
+    is_light: u32,
 }
 
 /// How far a step of one pixel moves a ray: `height + spread * distance` along `up`, and likewise along `right`.
@@ -177,7 +177,23 @@ impl View {
             frame: self.frame,
             texture_scale: self.texture_scale,
             transparent_background: self.transparent_background.into(),
-            padding: 0,
+            is_light: 0,
         }
+    }
+
+    /// The view of a square shadow map. With no near plane, the camera sees what is behind it too.
+    pub fn from_light(camera: &Camera, side: u32, placement: &Placement) -> ViewUniform {
+        let size = [side; 2];
+        let view = Self {
+            camera: camera.clone(),
+            size,
+            capacity: size,
+            output_size: size,
+            jitter: Vec2::ZERO,
+            frame: 0,
+            texture_scale: 1.0,
+            transparent_background: false,
+        };
+        ViewUniform { near: camera.near.unwrap_or(-UNLIMITED), is_light: 1, ..view.uniform(&view, placement) }
     }
 }

@@ -33,6 +33,8 @@ struct View {
     // Scales texture footprints: below 1 where frames are accumulated.
     texture_scale: f32,
     transparent_background: u32,
+    // Whether it is a shadow map's, which sees the backs of triangles too, and no lines or points.
+    is_light: u32,
 }
 
 var<uniform> view: View;

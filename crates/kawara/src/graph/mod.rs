@@ -20,7 +20,7 @@ pub use resources::{Resource, Resources, texture_descriptor};
 use shaders::Shaders;
 
 /// Room for a frame's uniforms; each takes at least 256 bytes.
-const UNIFORM_BYTES: u64 = 1 << 16;
+const UNIFORM_BYTES: u64 = 1 << 18;
 
 pub struct Graph {
     pub gpu: Gpu,
@@ -142,7 +142,8 @@ impl Graph {
         Run { graph: self, key: KernelKey { file, program, constants: String::new() }, bindings: Vec::new() }
     }
 
-    fn push_uniform(&mut self, value: &impl bytemuck::NoUninit) -> Resource {
+    /// Gives a uniform that any number of this frame's steps can [bind](Run::bind).
+    pub fn push_uniform(&mut self, value: &impl bytemuck::NoUninit) -> Resource {
         let offset = self.uniforms.len();
         self.uniforms.extend(bytemuck::bytes_of(value));
         self.uniforms.resize(self.uniforms.len().next_multiple_of(self.uniform_alignment), 0);

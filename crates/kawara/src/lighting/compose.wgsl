@@ -1,5 +1,5 @@
 // Adds all light to the picture: direct light times the fraction that arrives, and indirect light times albedo.
-// Constants say which inputs exist: DIRECT and AMBIENT.
+// Constants say which inputs exist: DIRECT, AMBIENT, and without rays MAPPED_SHADOWS and OPENNESS.
 
 #import denoise/filtered
 #import lighting/ambient
@@ -9,6 +9,8 @@
 
 var direct_light: texture_2d<f32>;
 var signal_ages: texture_2d_array<f32>;
+var mapped_shadows: texture_2d<f32>;
+var openness: texture_2d<f32>;
 var radiance_out: texture_storage_2d<rgba32float, read_write>;
 
 @compute @workgroup_size(8, 8)
@@ -24,7 +26,10 @@ fn compose(@builtin(global_invocation_id) thread: vec3u) {
     let brdf = brdf_of(surface, toward_camera(pixel));
 
     var arriving = vec4(1.0);
-    if has_signal(SHADOWS) {
+    if MAPPED_SHADOWS {
+        arriving = textureLoad(mapped_shadows, pixel, 0);
+        arriving = select(arriving.aaaa, arriving, DIRECT);
+    } else if has_signal(SHADOWS) {
         arriving = load_denoised(pixel, SHADOWS);
     }
     // Where the sun is the only light, its fraction has the colours too, and so takes the tint of glass.
@@ -39,10 +44,12 @@ fn compose(@builtin(global_invocation_id) thread: vec3u) {
         open_sky = environment_matte(brdf.normal);
     }
     var matte = open_sky * surface.occlusion;
-    if has_signal(MATTE) {
+    if OPENNESS {
+        matte = open_sky * min(surface.occlusion, textureLoad(openness, pixel, 0).x);
+    } else if has_signal(MATTE) {
         // The occlusion map counts only for what the rays haven't found already.
-        let openness = unpack_age(textureLoad(signal_ages, pixel, signals.layers[MATTE], 0)).reach;
-        matte = load_denoised(pixel, MATTE).rgb * saturate(max(surface.occlusion, 1e-3) / max(openness, 1e-3));
+        let reach = unpack_age(textureLoad(signal_ages, pixel, signals.layers[MATTE], 0)).reach;
+        matte = load_denoised(pixel, MATTE).rgb * saturate(max(surface.occlusion, 1e-3) / max(reach, 1e-3));
     }
     radiance += matte_albedo(brdf) * matte;
 

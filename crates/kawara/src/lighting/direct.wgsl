@@ -4,6 +4,7 @@
 #import lighting/lobes
 #import lighting/tiles
 #import material/brdf
+#import world/far_field
 
 var<storage> bin_masks: array<u32>;
 var<storage> tile_lists: array<vec2u>;
@@ -22,9 +23,15 @@ struct DirectLight {
     lobes: mat3x3f,
 }
 
-fn add_light(sum: ptr<function, DirectLight>, index: u32, position: vec3f, brdf: Brdf, picks: bool) {
+fn add_light(sum: ptr<function, DirectLight>, index: u32, position: vec3f, surface: Brdf, picks: bool) {
     sum.evaluated++;
-    let incoming = incoming_listed_light(index, position);
+    var incoming = incoming_listed_light(index, position);
+    var brdf = surface;
+    if HAS_FAR_FIELD {
+        let spread = highlight_spread(index, incoming, brdf.toward_viewer);
+        brdf.alpha = min(sqrt(brdf.alpha * brdf.alpha + spread), vec2(1.0));
+        incoming = shared_light(index, position, incoming);
+    }
     if largest(incoming.illuminance) <= 0.0 || dot(incoming.direction, brdf.normal) <= 0.0 {
         return;
     }
@@ -94,6 +101,9 @@ fn sum_lights(pixel: vec2u, position: vec3f, brdf: Brdf, picks: bool, random: f3
         if (entry & block) != 0u {
             add_light(&sum, entry >> ENTRY_BLOCK_BITS, position, brdf, picks);
         }
+    }
+    if HAS_FAR_FIELD && picks && sum.picked != NONE {
+        sum.picked = member_of(sum.picked, position, brdf.normal, sum.random);
     }
     return sum;
 }

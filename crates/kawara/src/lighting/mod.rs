@@ -48,7 +48,7 @@ impl Tiling {
 
 /// Leaves `direct_light`: all lights but the sun, summed exactly and without shadows.
 pub fn shade(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
-    let lights = world.lights.records().len() as u32;
+    let lights = world.lights.listed_count();
     let tiling = Tiling::new(view.size, view.capacity, lights);
     graph.uniform("tiling", &tiling);
     graph.resources.texture("direct_light", RADIANCE, if lights > 0 { view.capacity } else { [1, 1] });
@@ -62,7 +62,7 @@ pub fn shade(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
 
 /// Leaves the tiles' lists, for the surfaces that the shader and entry point in `bound` find in each block.
 pub fn cull_around(graph: &mut Graph, view: &View, world: &World, plan: &Plan, bound: (&'static str, &'static str)) {
-    let lights = world.lights.records().len() as u32;
+    let lights = world.lights.listed_count();
     // Buffers are sized for the largest tiling, so that they stay when the render scale moves.
     let [tiling, largest] = [view.size, view.capacity].map(|size| Tiling::new(size, view.capacity, lights));
     let entry_bytes =
@@ -86,8 +86,13 @@ pub fn cull_around(graph: &mut Graph, view: &View, world: &World, plan: &Plan, b
 /// Adds direct and indirect light to `radiance`.
 pub fn compose(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
     graph.pass("compose");
+    let [mapped_shadows, openness] = ["mapped_shadows", "openness"].map(|name| graph.resources.declared_or_black(name));
     graph
         .compute("lighting/compose", "compose")
+        .constant("MAPPED_SHADOWS", plan.shadow_maps.is_some())
+        .constant("OPENNESS", plan.screen_occlusion.is_some())
+        .bind("mapped_shadows", mapped_shadows)
+        .bind("openness", openness)
         .constant("DIRECT", !world.lights.records().is_empty())
         .constant("AMBIENT", plan.ambient)
         .pixels(view.size);

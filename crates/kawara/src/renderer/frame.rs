@@ -11,7 +11,7 @@ use crate::rays::RayScene;
 use crate::settings::{Mode, Show};
 use crate::statistics::COUNTER_BYTES;
 use crate::view::View;
-use crate::{Error, display, lighting, material, rays, transparency, visibility};
+use crate::{Error, display, lighting, material, rays, screen_occlusion, shadow_maps, transparency, visibility};
 
 /// How far automatic exposure moves towards its reading in each frame: most of the way in a second at 60 fps.
 const EXPOSURE_ADAPTATION: f32 = 0.04;
@@ -36,6 +36,9 @@ impl Renderer {
             lighting::shade(graph, view, world, plan);
             graph.submit_so_far();
             rays::trace_effects(graph, view, plan, &self.denoiser);
+            self.shadow_maps.draw(graph, view, &self.scene, world, plan, &self.streamer);
+            shadow_maps::receive(graph, view, plan);
+            screen_occlusion::estimate(graph, view, plan);
             lighting::compose(graph, view, world, plan);
             radiance
         };
@@ -65,6 +68,7 @@ impl Renderer {
         let (view, previous) = self.next_view(camera, size, &plan, is_still)?;
         plan.starts_afresh = view.frame == 0;
         self.world.follow(&self.scene, camera.position, plan.starts_afresh);
+        self.world.lights.group(plan.light_culling, plan.starts_afresh);
         let has_changed = plan.starts_afresh || self.world.changes.any() || view.camera != previous.camera;
         self.still_frames = if has_changed { 0 } else { self.still_frames + 1 };
         if has_changed {

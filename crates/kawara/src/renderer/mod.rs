@@ -17,6 +17,7 @@ use crate::graph::{Graph, Resource, STREAM_GROUP};
 use crate::plan::Plan;
 use crate::rays::RayScene;
 use crate::settings::{RayBackend, Settings, TextureSettings};
+use crate::shadow_maps::ShadowMaps;
 use crate::statistics::{self, LightStatistics, RayStatistics, Statistics};
 use crate::view::View;
 use crate::world::{Materials, World};
@@ -98,6 +99,7 @@ pub struct Renderer {
     streamer_is_outdated: bool,
     ray_scene: Option<RayScene>,
     denoiser: Denoiser,
+    shadow_maps: ShadowMaps,
     resolution: Resolution,
     /// `None` when there is no history.
     last_view: Option<View>,
@@ -147,6 +149,7 @@ impl Renderer {
             streamer_is_outdated: false,
             ray_scene: None,
             denoiser: Denoiser::default(),
+            shadow_maps: ShadowMaps::default(),
             resolution: Resolution::default(),
             last_view: None,
             still_frames: 0,

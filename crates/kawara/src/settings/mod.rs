@@ -5,8 +5,8 @@ mod text;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::anti_alias::LOWEST_SCALE;
+use crate::{Error, shadow_maps};
 pub use auto::Auto;
 pub use kawara_gpu::MemoryOverrides as MemorySettings;
 pub use kawara_stream::Options as TextureSettings;
@@ -43,6 +43,8 @@ pub struct Settings {
     pub effects: Effects,
     /// How rays are traced.
     pub rays: RaySettings,
+    /// Shadows where there are no rays.
+    pub shadow_maps: ShadowMapSettings,
     /// The reference path tracer.
     pub reference: ReferenceSettings,
     /// Punctual lights.
@@ -75,6 +77,7 @@ impl Default for Settings {
             still_frames: Auto::default(),
             effects: Effects::default(),
             rays: RaySettings::default(),
+            shadow_maps: ShadowMapSettings::default(),
             reference: ReferenceSettings::default(),
             lights: LightSettings::default(),
             environment: EnvironmentSettings::default(),
@@ -253,8 +256,25 @@ pub enum RayBackend {
     Pipeline,
     /// Ray queries in compute shaders.
     Inline,
-    /// No rays.
+    /// No rays: shadow maps and screen-space occlusion take their place.
     Off,
+}
+
+/// Shadows where there are no rays.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ShadowMapSettings {
+    /// Texels along each of the sun's maps; those of other lights have a third. More give sharper shadows, and cost
+    /// time and memory with the square. `auto` is one and a half times the picture's height, from 512 to 2048.
+    pub size: Auto<u32>,
+    /// How many point and spot lights cast shadows, up to 16. Each draws the scene up to six times when anything moves.
+    pub lights: u32,
+}
+
+impl Default for ShadowMapSettings {
+    fn default() -> Self {
+        Self { size: Auto::Auto, lights: 8 }
+    }
 }
 
 /// The reference path tracer.
@@ -285,7 +305,7 @@ pub struct LightSettings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LightCulling {
-    /// Those that reach its tile.
+    /// Those that reach its tile. Of more than 256 point lights with no range, distant ones are summed in groups.
     #[default]
     Tiled,
     /// All of them, which is slow and serves as a check.
@@ -368,6 +388,8 @@ impl Settings {
             ("still_frames", self.still_frames.or(1).into(), 1.0, 65536.0),
             ("effects.ao_distance", self.effects.ao_distance.or(0.0).into(), 0.0, 1e12),
             ("rays.bounces", self.rays.bounces.into(), 1.0, 256.0),
+            ("shadow_maps.size", self.shadow_maps.size.or(512).into(), 96.0, 8192.0),
+            ("shadow_maps.lights", self.shadow_maps.lights.into(), 0.0, shadow_maps::MOST_LIGHTS.into()),
             ("reference.samples", self.reference.samples.into(), 1.0, 16_777_216.0),
             ("reference.bounces", self.reference.bounces.into(), 1.0, 256.0),
             ("environment.intensity", self.environment.intensity.into(), 0.0, 1e12),

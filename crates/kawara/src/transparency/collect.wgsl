@@ -36,7 +36,8 @@ var<storage, read_write> stacks_out: array<array<atomic<u32>, 2>>;
 var<storage, read_write> layer_totals: LayerTotals;
 var<storage, read_write> layers_out: array<GrowingLayer>;
 
-fn write_fragment(pixel: vec2u, id: u32, depth: f32) {
+fn write_fragment(pixel: vec2u, id: u32, distance: f32) {
+    let depth = depth_from_distance(distance);
     let opaque_depth = visible_depth(pixel);
     if depth * DECAL_MARGIN < opaque_depth || (opaque_depth > 0.0 && id == visible_id(pixel)) {
         return;

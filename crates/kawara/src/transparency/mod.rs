@@ -74,7 +74,8 @@ fn shade(graph: &mut Graph, view: &View, plan: &Plan, still_frames: u32) {
     let frames_alike = if plan.aa == AntiAliasing::Taa { 0 } else { still_frames };
 
     graph.pass("transparent_lighting");
-    let step = if traces { graph.rays("transparency/traced") } else { graph.compute("transparency/untraced", "shade") };
+    let untraced = if plan.shadow_maps.is_some() { "transparency/mapped" } else { "transparency/untraced" };
+    let step = if traces { graph.rays("transparency/traced") } else { graph.compute(untraced, "shade") };
     let step = step
         .constant("CULLED", plan.light_culling)
         .constant("AMBIENT", plan.ambient)

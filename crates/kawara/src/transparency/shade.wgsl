@@ -31,6 +31,8 @@ struct LitLayer {
     brdf: Brdf,
     boundary: Boundary,
     is_far_side: bool,
+    // Radiance from all lights but the sun, before shadows.
+    direct: vec3f,
     // The light to send a shadow ray to, or NONE.
     picked: u32,
 }
@@ -66,10 +68,10 @@ fn unblocked(brdf: Brdf, occlusion: f32) -> Arriving {
 
 // The picked light stands for all of them in brightness, but its shadow takes away its own colour. This is the
 // difference, which is noise that adds up to little, and so goes with the soft light.
-fn shadow_color(layer: LitLayer, sum: vec3f) -> vec3f {
+fn shadow_color(layer: LitLayer) -> vec3f {
     let incoming = incoming_light(lights[layer.picked], layer.point.position);
     let own = incoming.illuminance * reflected(layer.brdf, incoming.direction);
-    return sum - own / max(luminance(own), TINY) * luminance(sum);
+    return layer.direct - own / max(luminance(own), TINY) * luminance(layer.direct);
 }
 
 // The layers in front of the one being lit.
@@ -90,13 +92,13 @@ struct Sheets {
 }
 
 // Adds what a layer reflects, and what it refracts if rays followed that. `weight` is how much of it shows.
-fn add_light_on(sheets: ptr<function, Sheets>, layer: LitLayer, direct: vec3f, weight: vec3f) {
+fn add_light_on(sheets: ptr<function, Sheets>, layer: LitLayer, weight: vec3f) {
     let arriving = sheets.arriving;
     let brdf = layer.brdf;
     let sun = light_set.sun.intensity * reflected(brdf, -light_set.sun.direction);
-    sheets.sharp += weight * (sun * arriving.sun + direct * arriving.picked);
+    sheets.sharp += weight * (sun * arriving.sun + layer.direct * arriving.picked);
     if layer.picked != NONE {
-        sheets.soft += weight * (1.0 - arriving.picked) * shadow_color(layer, direct);
+        sheets.soft += weight * (1.0 - arriving.picked) * shadow_color(layer);
     }
 
     let refracting = brdf.transmitted * f32(TRACES_GLASS && bends(brdf, layer.boundary));
@@ -154,12 +156,13 @@ fn add_surface(sheets: ptr<function, Sheets>, place: LitLayer, untinted: Surface
             layer.brdf = far_side(brdf, boundary);
         }
         let direct = sum_lights(layer.pixel, layer.point.position, layer.brdf, SHADOWS, random_pair(&random).x);
+        layer.direct = direct.radiance;
         layer.picked = direct.picked;
         if !borrows || sheets.strongest_receiver == 0.0 {
             sheets.arriving = trace_layer(layer, unblocked(layer.brdf, surface.occlusion));
             sheets.borrowed = 0.0;
         }
-        add_light_on(sheets, layer, direct.radiance, weight);
+        add_light_on(sheets, layer, weight);
     }
 
     if !is_bent || !TRACES_GLASS {
@@ -201,7 +204,7 @@ fn shade_layers(pixel: vec2u) {
             // The last layer that found room stands in for all that didn't.
             surface.alpha = 1.0 - (1.0 - surface.alpha) * exp2(-max(density_left, 0.0) / DENSITY_STEPS);
         }
-        add_surface(&sheets, LitLayer(pixel, index, point, Brdf(), boundary, false, NONE), surface);
+        add_surface(&sheets, LitLayer(pixel, index, point, Brdf(), boundary, false, vec3(0.0), NONE), surface);
     }
 
     let through_glass = max(sheets.passing - sheets.uncovered, vec3(0.0)) * sheets.backdrop;

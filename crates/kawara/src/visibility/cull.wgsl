@@ -38,7 +38,7 @@ fn in_frustum(center: vec3f, radius: f32) -> bool {
 }
 
 fn faces_away(instance: Instance, cluster: Cluster, center: vec3f, radius: f32) -> bool {
-    if has_flag(instance, INSTANCE_DOUBLE_SIDED) || !has_flag(instance, INSTANCE_CONFORMAL) || cluster.cone_sine >= 1.0 {
+    if shows_back(instance) || !has_flag(instance, INSTANCE_CONFORMAL) || cluster.cone_sine >= 1.0 {
         return false;
     }
     let axis = linear_part(instance.transform) * cluster.axis / instance.stretch;

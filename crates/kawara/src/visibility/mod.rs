@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::graph::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, Draw, Graph, Run};
+use crate::graph::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, Draw, Graph, Resource, Run};
 use crate::plan::Plan;
 use crate::view::View;
 use crate::world::{World, flag};
@@ -63,11 +63,9 @@ pub fn draw(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
                     .pixels(cells(view.size, level));
             }
         }
-        for surface in
-            [0, flag::MASKED].into_iter().filter(|surface| world.instances.flags_in_use & surface == *surface)
-        {
+        for surface in solid_surfaces(world) {
             graph.pass("cull");
-            let queue = cull(graph, world, phase, surface, !plan.compute_raster);
+            let queue = cull(graph, world, phase, surface, !plan.compute_raster, |step| step);
             graph.pass("visibility");
             if plan.compute_raster {
                 rasterize(graph, view, &queue, "visibility/opaque", |step| {
@@ -83,19 +81,30 @@ pub fn draw(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
     }
 }
 
+/// The kinds of surface that hide others, of those that the scene has.
+pub fn solid_surfaces(world: &World) -> impl Iterator<Item = u32> {
+    [0, flag::MASKED].into_iter().filter(|surface| world.instances.flags_in_use & surface == *surface)
+}
+
 /// The size of a level of the depth pyramid.
 fn cells(size: [u32; 2], level: u32) -> [u32; 2] {
     size.map(|pixels| pixels.div_ceil(4 << (2 * level)))
 }
 
 /// Fills `visible_clusters`, and gives the queue that counts them.
-fn cull(graph: &mut Graph, world: &World, phase: Phase, surface: u32, lists_backs: bool) -> wgpu::Buffer {
+fn cull(
+    graph: &mut Graph,
+    world: &World,
+    phase: Phase,
+    surface: u32,
+    lists_backs: bool,
+    bind: impl Fn(Run) -> Run,
+) -> wgpu::Buffer {
     let queue = graph.resources.buffer("cluster_queue", QUEUE_BYTES);
     graph.clear(&queue);
     let cluster_count = world.instances.cluster_count();
     let culling = Culling { cluster_count, phase: phase as u32, surface, lists_backs: lists_backs.into() };
-    graph
-        .compute("visibility/cull", "cull")
+    bind(graph.compute("visibility/cull", "cull"))
         .uniform("culling", &culling)
         .bind("queue_out", &queue)
         .items(cluster_count);
@@ -105,7 +114,13 @@ fn cull(graph: &mut Graph, world: &World, phase: Phase, surface: u32, lists_back
 /// Lists the clusters of transparent surfaces. The depth pyramid is that of the first phase, so it hides no more than
 /// the opaque surfaces do.
 pub fn cull_transparent(graph: &mut Graph, world: &World, plan: &Plan) -> wgpu::Buffer {
-    cull(graph, world, if plan.occlusion_culling { Phase::Unhidden } else { Phase::All }, flag::TRANSPARENT, false)
+    let phase = if plan.occlusion_culling { Phase::Unhidden } else { Phase::All };
+    cull(graph, world, phase, flag::TRANSPARENT, false, |step| step)
+}
+
+/// Lists the clusters of one kind of surface that lie in another `view` than the frame's.
+pub fn cull_from(graph: &mut Graph, world: &World, view: &Resource, surface: u32) -> wgpu::Buffer {
+    cull(graph, world, Phase::All, surface, false, |step| step.bind("view", view.clone()))
 }
 
 /// Draws the listed clusters with a shader that imports `rasterize.wgsl`, and with what `bind` adds to its steps.

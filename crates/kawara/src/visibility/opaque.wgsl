@@ -9,7 +9,8 @@
 
 var<storage, read_write> visibility_out: array<atomic<u64>>;
 
-fn write_fragment(pixel: vec2u, id: u32, depth: f32) {
+fn write_fragment(pixel: vec2u, id: u32, distance: f32) {
+    let depth = depth_from_distance(distance);
     if !MASKED || is_solid_at(pixel, id) {
         atomicMax(&visibility_out[visibility_index(pixel)], u64(bitcast<u32>(depth)) << 32u | u64(id));
     }

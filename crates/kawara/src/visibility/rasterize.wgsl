@@ -1,4 +1,4 @@
-// A rasteriser in compute. The file that imports it defines `fn write_fragment(pixel: vec2u, id: u32, depth: f32)`.
+// A rasteriser in compute. The file that imports it defines `fn write_fragment(pixel: vec2u, id: u32, distance: f32)`.
 //
 // One thread sets up each triangle and draws it if it is small. A larger one is queued in slices, and a whole
 // workgroup draws each slice 8x8 pixels at a time.
@@ -28,7 +28,7 @@ fn draw_pixel(triangle: ScreenTriangle, id: u32, pixel: vec2u) {
     if covers(spokes) {
         let distance = distance_at(triangle, spokes);
         if distance >= view.near && distance <= view.far {
-            write_fragment(pixel, id, depth_from_distance(distance));
+            write_fragment(pixel, id, distance);
         }
     }
 }

@@ -43,14 +43,14 @@ fn project_triangle(instance: Instance, triangle: u32, projected: ptr<function, 
     *projected = ScreenTriangle(project(corners[0]), project(corners[1]), project(corners[2]));
     if is_thin(instance) {
         *projected = widen(*projected, has_flag(instance, INSTANCE_POINTS), triangle % 2u == 1u);
-        return true;
+        return view.is_light == 0u;
     }
     let sight = select(view.forward, corners[0], view.pixel_spread > 0.0);
     let facing = dot(cross(corners[1] - corners[0], corners[2] - corners[0]), sight);
     if facing > 0.0 {
         *projected = ScreenTriangle(projected.a, projected.c, projected.b);
     }
-    return facing < 0.0 || (facing > 0.0 && has_flag(instance, INSTANCE_DOUBLE_SIDED));
+    return facing < 0.0 || (facing > 0.0 && shows_back(instance));
 }
 
 // The pixels whose centres a triangle may cover: from `low` up to but not including `high`.

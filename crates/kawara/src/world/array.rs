@@ -46,6 +46,11 @@ impl<T: Pod> GpuArray<T> {
         self.extend(items);
     }
 
+    pub fn truncate(&mut self, length: usize) {
+        self.items.truncate(length);
+        self.uploaded = self.uploaded.min(length);
+    }
+
     pub fn get_mut(&mut self, index: usize) -> &mut T {
         if index < self.uploaded {
             self.changed.mark(index);

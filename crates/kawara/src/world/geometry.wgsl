@@ -72,6 +72,10 @@ fn has_flag(instance: Instance, flags: u32) -> bool {
     return (instance.flags & flags) != 0u;
 }
 
+fn shows_back(instance: Instance) -> bool {
+    return has_flag(instance, INSTANCE_DOUBLE_SIDED) || view.is_light != 0u;
+}
+
 fn load_cluster(instance: Instance, cluster: u32) -> Cluster {
     let address = instance.mesh.clusters + CLUSTER_WORDS * (cluster - instance.first_cluster);
     let radius = bitcast<f32>(geometry_word(address + 3u));

@@ -6,6 +6,7 @@ use kawara_scene::{Light, LightKind};
 
 use super::Placement;
 use super::array::GpuArray;
+use super::far_field::{Groups, Share};
 use super::marks::Marks;
 use crate::Error;
 use crate::color::luminance;
@@ -27,7 +28,7 @@ pub struct LightRecord {
     inverse_range_squared: f32,
     pub intensity: Vec3,
     kind: u32,
-    direction: Vec3,
+    pub direction: Vec3,
     outer_cosine: f32,
     cone_scale: f32,
     angular_radius: f32,
@@ -50,9 +51,15 @@ pub struct Lights {
     /// It stays set, so that a spot light that comes and goes doesn't have shaders compiled each time.
     pub has_had_spots: bool,
     sun: Option<LightRecord>,
+    /// The scene's, and then any stand-ins for groups of them.
     records: GpuArray<LightRecord>,
+    stand_in_count: usize,
     /// A sphere round all that each light reaches, kept apart so that culling reads nothing else.
     spheres: GpuArray<Vec4>,
+    /// One for each record while there are stand-ins.
+    shares: GpuArray<Share>,
+    groups: Groups,
+    groups_are_outdated: bool,
     /// Where the directional lights are in the scene's list, in rising order.
     directional_places: Vec<usize>,
     /// Of all the records, over the three channels.
@@ -68,6 +75,10 @@ impl Lights {
             sun: None,
             records: GpuArray::new("lights"),
             spheres: GpuArray::new("light_spheres"),
+            stand_in_count: 0,
+            shares: GpuArray::new("light_shares"),
+            groups: Groups::default(),
+            groups_are_outdated: false,
             directional_places: Vec::new(),
             summed_intensity: 0.0,
             changed: None,
@@ -76,7 +87,16 @@ impl Lights {
 
     /// All lights but the sun.
     pub fn records(&self) -> &[LightRecord] {
-        self.records.items()
+        &self.records.items()[..self.records.items().len() - self.stand_in_count]
+    }
+
+    /// How many lights the tiles choose from, which includes stand-ins.
+    pub fn listed_count(&self) -> u32 {
+        self.records.len()
+    }
+
+    pub fn has_stand_ins(&self) -> bool {
+        self.stand_in_count > 0
     }
 
     pub fn sun(&self) -> Option<&LightRecord> {
@@ -90,6 +110,7 @@ impl Lights {
 
     /// Gives the change in intensity as a share of the whole, from 0 to 1.
     pub fn replace(&mut self, lights: &[Light], environment_sun: Option<Light>, placement: &Placement) -> f32 {
+        self.ungroup();
         let is_directional = |light: &&Light| matches!(light.kind, LightKind::Directional { .. });
         let placed = lights.iter().enumerate().filter(|(_, light)| is_directional(light));
         let mut directional: Vec<_>;
@@ -116,6 +137,9 @@ impl Lights {
         let directional_before =
             self.directional_places.binary_search(&place).err().filter(|_| new.kind != DIRECTIONAL)?;
         let index = self.directional_count() as usize + place - directional_before;
+        if new.can_be_grouped() || self.records().get(index).is_none_or(LightRecord::can_be_grouped) {
+            self.ungroup();
+        }
         if index == self.records().len() {
             self.records.extend([LightRecord::zeroed()]);
             self.spheres.extend([Vec4::ZERO]);
@@ -128,6 +152,37 @@ impl Lights {
         self.summed_intensity += f64::from(new.intensity.element_sum()) - f64::from(old.intensity.element_sum());
         let whole = before.max(self.summed_intensity) as f32;
         Some((new.intensity - old.intensity).abs().element_sum() / whole.max(f32::MIN_POSITIVE))
+    }
+
+    /// Brings the stand-ins up to date; see `far_field.rs`. `is_wanted` changes only with a fresh start, which also
+    /// forgets the groups, since they depend on where the lights have been.
+    pub fn group(&mut self, is_wanted: bool, starts_afresh: bool) {
+        if starts_afresh {
+            self.ungroup();
+            self.groups = Groups::default();
+        }
+        if std::mem::take(&mut self.groups_are_outdated)
+            && is_wanted
+            && let Some(far_field) = self.groups.update(self.records.items())
+        {
+            self.stand_in_count = far_field.stand_ins.len();
+            self.records.extend(far_field.stand_ins);
+            let shared = self.records.items().iter().zip(&far_field.shares);
+            self.spheres.replace(
+                shared.map(|(light, share)| if light.can_be_grouped() { share.within } else { sphere(light) }),
+            );
+            self.shares.replace(far_field.shares);
+        }
+    }
+
+    fn ungroup(&mut self) {
+        if self.has_stand_ins() {
+            self.records.truncate(self.records().len());
+            self.stand_in_count = 0;
+            self.spheres.replace(self.records.items().iter().map(sphere));
+            self.shares.replace([]);
+        }
+        self.groups_are_outdated = true;
     }
 
     /// The records that differ from the last frame, unless all may.
@@ -147,6 +202,7 @@ impl Lights {
             &LightSet { sun: self.sun.unwrap_or(dark), count, directional_count, padding: [0; 2] },
         );
         self.records.declare(graph)?;
+        self.shares.declare(graph)?;
         self.spheres.declare(graph)
     }
 }
@@ -185,6 +241,21 @@ fn record(light: &Light, placement: &Placement) -> LightRecord {
 }
 
 impl LightRecord {
+    /// A point light with no range.
+    pub fn point(position: Vec3, intensity: Vec3) -> Self {
+        Self { kind: POINT, position, intensity, ..Zeroable::zeroed() }
+    }
+
+    /// A spot light's edge is as sharp from afar as from near, so nothing can stand in for several.
+    pub fn can_be_grouped(&self) -> bool {
+        self.kind == POINT && self.inverse_range_squared == 0.0
+    }
+
+    /// Of the angle from its axis to the edge of its light; -1 for a point light.
+    pub fn cone_cosine(&self) -> f32 {
+        if self.kind == SPOT { self.outer_cosine } else { -1.0 }
+    }
+
     pub fn range(&self) -> f32 {
         self.inverse_range_squared.sqrt().recip().min(UNLIMITED)
     }

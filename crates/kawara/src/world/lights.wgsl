@@ -22,6 +22,7 @@ struct Light {
 struct LightSet {
     // The brightest directional light, which is not in `lights`. Black if there is none.
     sun: Light,
+    // With the stand-ins of `far_field.wgsl`, which come last.
     count: u32,
     // The other directional lights come first in `lights`.
     directional_count: u32,

@@ -2,6 +2,7 @@
 
 mod array;
 mod edit;
+mod far_field;
 mod instances;
 mod lights;
 mod marks;
@@ -23,7 +24,7 @@ pub use array::{GpuArray, binding_limit};
 use instances::Instances;
 pub use instances::flag;
 use lights::Lights;
-pub use lights::UNLIMITED;
+pub use lights::{LightRecord, UNLIMITED};
 pub use materials::Materials;
 pub use mesh::{CLUSTER_TRIANGLES, GeometryId, PosedArrays, StoredMesh};
 use pool::GeometryPool;
@@ -43,6 +44,10 @@ pub struct Placement {
 impl Placement {
     pub fn stored(&self, position: DVec3) -> Vec3 {
         (position - self.anchor).as_vec3()
+    }
+
+    pub fn in_world(&self, stored: Vec3) -> DVec3 {
+        self.anchor + stored.as_dvec3()
     }
 
     fn step(&self) -> f64 {
@@ -162,6 +167,7 @@ impl World {
             ("LAYERS", self.materials.has_layers),
             ("THIN_PRIMITIVES", has(flag::LINES | flag::POINTS)),
             ("SEE_THROUGH", has(flag::MASKED | flag::TRANSPARENT)),
+            ("FAR_FIELD", self.lights.has_stand_ins()),
             ("EMITTERS", has(flag::EMITTER)),
             ("SPOT_LIGHTS", self.lights.has_had_spots),
             ("LISTED_DIRECTIONAL_LIGHTS", self.lights.directional_count() > 0),

@@ -17,12 +17,12 @@ pub fn under_the_occluders() -> Camera {
 }
 
 /// A white floor under a square that faces up, so that the floor's rays meet its back.
-fn canopy(lights: impl IntoIterator<Item = Light>) -> Scene {
+pub fn canopy(lights: impl IntoIterator<Item = Light>) -> Scene {
     scene_of([(floor([0.0; 3], 4.0), matte([1.0; 3])), (floor([0.0, 1.0, 0.0], 0.25), matte([1.0; 3]))], lights)
 }
 
 /// What point lights give a point of the canopy's floor.
-fn under_canopy(lights: &[Light], point: Vec3) -> Vec3 {
+pub fn under_canopy(lights: &[Light], point: Vec3) -> Vec3 {
     let arriving = lights.iter().map(|light| {
         let LightKind::Point { position, .. } = light.kind else { unreachable!() };
         let offset = position.as_vec3() - point;

@@ -1,0 +1,106 @@
+//! Thousands of lights with no range, against the sum over all of them.
+
+use kawara::glam::Vec3;
+use kawara::scene::{Light, LightKind, Material};
+use kawara::{Camera, Renderer, Scene};
+
+use crate::compare::{assert_pixels_match, assert_tiles_match, mean};
+use crate::stage::*;
+
+const SIZE: [u32; 2] = [96, 56];
+
+/// Lamps as Blender exports them, of many colours and strengths, over a square of 100 metres.
+fn lamps(count: usize) -> Vec<Light> {
+    let mut random = random(7);
+    let lamp = |_| {
+        let position = [100.0 * random() - 50.0, 2.0 + 2.0 * random(), 100.0 * random() - 50.0].map(f64::from);
+        let intensity = 54_000.0 * (0.2 + random()) * Vec3::new(1.0, 0.4 + 0.6 * random(), random());
+        Light { intensity, ..point_light(position, 1.0, None) }
+    };
+    (0..count).map(lamp).collect()
+}
+
+/// The wall and the ball face the far lamps, which give them most of their light.
+fn yard(lights: Vec<Light>) -> Scene {
+    let wall = quad(Vec3::new(-6.0, 0.75, -8.0), Vec3::X * 8.0, Vec3::Y * 0.75);
+    let shapes = [floor([0.0; 3], 60.0), wall, sphere([2.0, 0.8, 0.0], 0.8, 8)];
+    scene_of(shapes.map(|shape| (shape, matte([0.6; 3]))), lights)
+}
+
+fn camera() -> Camera {
+    looking([0.0, 1.7, 7.0], [0.0; 3])
+}
+
+#[test]
+fn thousands_are_as_bright_as_their_exact_sum_for_a_twentieth_of_the_work() {
+    let gpu = gpu!();
+    let [(grouped, evaluated), (all, _)] = ["tiled", "none"].map(|culling| {
+        let mut renderer = Renderer::new(&gpu, yard(lamps(8192)), exact(&format!("lights.culling={culling}"))).unwrap();
+        renderer.count_work(&camera(), SIZE).unwrap();
+        (renderer.radiance().unwrap(), renderer.statistics().lights.evaluated_per_pixel.unwrap())
+    });
+    assert!((mean(&grouped) / mean(&all)).abs_diff_eq(Vec3::ONE, 0.02));
+    assert_tiles_match(&grouped, &all, 8, 0.04);
+    assert_pixels_match(&grouped, &all, 0.05);
+    assert!(evaluated < 400.0, "{evaluated} lights a pixel");
+}
+
+#[test]
+fn their_highlights_keep_their_light_at_grazing_angles() {
+    let (gpu, mut scene) = (gpu!(), yard(lamps(2048)));
+    scene.materials.fill(Material { roughness: 0.5, specular: 1.0, ..matte([0.6; 3]) });
+    let [grouped, all] =
+        ["tiled", "none"].map(|culling| render(&gpu, &scene, &camera(), SIZE, &format!("lights.culling={culling}")));
+    assert!((mean(&grouped) / mean(&all)).abs_diff_eq(Vec3::ONE, 0.03));
+    assert_tiles_match(&grouped, &all, 8, 0.12);
+}
+
+#[test]
+fn a_few_stay_exact() {
+    let gpu = gpu!();
+    let [tiled, all] = ["tiled", "none"]
+        .map(|culling| render(&gpu, &yard(lamps(256)), &camera(), SIZE, &format!("lights.culling={culling}")));
+    assert_pixels_match(&tiled, &all, 1e-5);
+}
+
+#[test]
+fn groups_follow_lights_that_are_moved_added_and_given_a_range() {
+    let gpu = gpu!();
+    let mut renderer = Renderer::new(&gpu, yard(lamps(600)), exact("")).unwrap();
+    renderer.render(&camera(), SIZE).unwrap();
+    let edits: [fn(&mut Renderer); 4] = [
+        |renderer| renderer.set_light(5, point_light([0.0, 0.5, 2.0], 1e5, None)).unwrap(),
+        |renderer| _ = renderer.add_light(point_light([-2.0, 0.5, 1.0], 1e5, Some(3.0))).unwrap(),
+        |renderer| renderer.set_light(5, point_light([1.0, 0.5, 2.0], 1e5, Some(2.0))).unwrap(),
+        |renderer| renderer.edit_lights(|lights| lights.truncate(100)).unwrap(),
+    ];
+    for edit in edits {
+        edit(&mut renderer);
+        renderer.render(&camera(), SIZE).unwrap();
+        let all = render(&gpu, renderer.scene(), &camera(), SIZE, "lights.culling=none");
+        assert_tiles_match(&renderer.radiance().unwrap(), &all, 8, 0.04);
+    }
+}
+
+#[test]
+fn they_do_not_light_a_closed_room_from_outside() {
+    let gpu = gpu!();
+    let is_outside =
+        |light: &Light| matches!(light.kind, LightKind::Point { position, .. } if position.length() > 10.0);
+    let outside = lamps(1024).into_iter().filter(is_outside);
+    let room = Material { double_sided: true, ..matte([0.6; 3]) };
+    let scene = scene_of([(sphere([0.0; 3], 9.0, 6), room.clone()), (floor([0.0; 3], 20.0), room)], outside);
+    let [open, closed] = ["", "effects.shadows=true still_frames=2"]
+        .map(|changes| mean(&render(&gpu, &scene, &camera(), [32, 20], changes)).x);
+    assert!(open > 0.0 && closed < 1e-4 * open, "{closed} of {open} gets in");
+}
+
+#[test]
+fn shadow_rays_find_distant_lights_in_proportion() {
+    let gpu = gpu!();
+    let [grouped, all] = ["tiled", "none"].map(|culling| {
+        let changes = format!("lights.culling={culling} effects.shadows=true still_frames=16");
+        render(&gpu, &yard(lamps(512)), &camera(), [48, 32], &changes)
+    });
+    assert_tiles_match(&grouped, &all, 16, 0.08);
+}
