@@ -7,8 +7,8 @@
 #import denoise/guide
 #import material/microfacet
 
-// The difference, in standard deviations, at which a neighbour's weight has fallen to 1/e.
-const RADIANCE_TOLERANCE = 3.0;
+// About the difference, in standard deviations, over which a neighbour's weight falls to 1/e.
+const RADIANCE_TOLERANCE = 2.0;
 const SHADOW_TOLERANCE = 2.0;
 // Below this noise relative to the mean, more blur would only cost detail.
 const INVISIBLE_NOISE = 0.015;
@@ -43,7 +43,9 @@ fn start_sum(pixel: vec2u, signal: u32) -> Sum {
 fn add_radiance(sum: ptr<function, Sum>, value: vec4f, apart: f32) {
     let variance = max(square(sum.center.a) + square(value.a), TINY);
     let need = saturate(variance / max(square(INVISIBLE_NOISE * luminance(sum.center.rgb + value.rgb)), TINY));
-    let weight = need * exp(-apart - square(luminance(sum.center.rgb - value.rgb) / RADIANCE_TOLERANCE) / variance);
+    // A lone bright sample is one standard deviation from its neighbours. It must count fully, or its light is lost.
+    let surprise = max(square(luminance(sum.center.rgb - value.rgb)) / variance - 2.0, 0.0);
+    let weight = need * exp(-apart - surprise / square(RADIANCE_TOLERANCE));
     sum.total += vec4(weight * value.rgb, square(weight * value.a));
     sum.weights += weight;
 }

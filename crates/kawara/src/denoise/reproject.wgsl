@@ -44,11 +44,13 @@ fn taps_at(point: vec2f, distances: vec2f, normal: vec3f) -> Taps {
     var taps = Taps(vec2i(floor(place)), vec4(0.0));
     let tent = vec4(1.0 - fract(place), fract(place));
     let bilinear = tent.xzxz * tent.yyww;
+    // In a still view a pixel only meets itself, with its normal map sampled elsewhere.
+    let alike = select(0.5, 0.9, signals.camera_moves != 0u);
     for (var index = 0; index < 4; index++) {
         let tap = taps.corner + tap_offset(index);
         if bilinear[index] > 0.0 && is_inside(tap, view.previous_size) {
             let other = load_guide(previous_guide, tap);
-            let is_same = other.distance > distances.x && other.distance < distances.y && dot(other.normal, normal) > 0.5;
+            let is_same = other.distance > distances.x && other.distance < distances.y && dot(other.normal, normal) > alike;
             taps.weights[index] = bilinear[index] * f32(is_same);
         }
     }

@@ -10,7 +10,7 @@
 const TRUSTED_SAMPLES = 16.0;
 // The share of the paths through a cell that go on to teach it is this over its samples, but at least SMALLEST_SHARE.
 const TEACHING_SAMPLES = 16.0;
-const SMALLEST_SHARE = 1.0 / 16.0;
+const SMALLEST_SHARE = 1.0 / 32.0;
 // Cells hold light over albedo, so that textures stay sharp. A surface that is darker than this in any colour
 // would teach them nothing of it, and is left out.
 const SMALLEST_ALBEDO = 1e-4;

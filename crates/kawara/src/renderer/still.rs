@@ -1,8 +1,10 @@
 //! Still pictures, which come out the same every time.
 
 use kawara_scene::Camera;
+use kawara_stream::Streamer;
 
-use super::{Progress, Renderer, Task};
+use super::{Progress, Renderer, Task, report_baking};
+use crate::graph::STREAM_GROUP;
 use crate::plan::Plan;
 use crate::settings::AntiAliasing;
 use crate::{Error, Picture};
@@ -12,8 +14,6 @@ const FRAMES: u32 = 64;
 const SOFTWARE_FRAMES: u32 = 16;
 /// Streaming is given up on as unsettled after this many frames, so that a picture always comes.
 const MOST_SETTLING_FRAMES: u32 = 64;
-/// Each round finds the textures that the last one's reflections and holes uncovered.
-const MOST_RAY_ROUNDS: u32 = 3;
 
 impl Renderer {
     /// Renders a still picture and reads it back: [`settle`](Self::settle), then [`picture`](Self::picture).
@@ -29,34 +29,32 @@ impl Renderer {
         let plan = self.prepare()?;
         let frames = self.still_frame_count(&plan);
         if !self.world.materials.textures.is_empty() {
+            self.empty_tile_pool()?;
             for _ in 0..MOST_SETTLING_FRAMES {
                 self.still_frame(camera, size, plan.clone().without_rays())?;
                 if self.streamer.is_settled() {
                     break;
                 }
             }
-        }
-        // Rays ask for tiles as they go. Where a picture is one of a sequence, it is made again until it has had
-        // them all from its first frame, or it would depend on what earlier pictures left in the pool.
-        let is_in_sequence = !self.scene.animations().is_empty();
-        for round in 0..=MOST_RAY_ROUNDS {
-            let loaded = self.streamer.statistics().tiles_loaded;
-            let mut starts_over = false;
-            self.cut();
-            for frame in 0..frames {
+            // One frame of rays finds nearly all that mirrors and shadows need from outside the view.
+            if plan.traces_rays() {
                 self.still_frame(camera, size, plan.clone())?;
-                (self.progress)(Progress { task: Task::Accumulating, done: (frame + 1).into(), total: frames.into() });
-                let has_loaded = self.streamer.statistics().tiles_loaded != loaded;
-                starts_over = has_loaded
-                    && round < MOST_RAY_ROUNDS
-                    && if is_in_sequence { frame + 1 == frames } else { frame == 0 && round == 0 };
-                if starts_over {
-                    break;
-                }
             }
-            if !starts_over {
-                break;
-            }
+            self.cut();
+        }
+        for frame in 1..=frames {
+            self.still_frame(camera, size, plan.clone())?;
+            (self.progress)(Progress { task: Task::Accumulating, done: frame.into(), total: frames.into() });
+        }
+        Ok(())
+    }
+
+    /// Rays ask for tiles as they go, so a picture would otherwise depend on what earlier ones left in the pool.
+    fn empty_tile_pool(&mut self) -> Result<(), Error> {
+        if self.streamer.statistics().tiles_loaded > 0 {
+            let (gpu, textures) = (&self.graph.gpu, &self.world.materials.textures);
+            self.streamer = Streamer::new(gpu, &self.settings.textures, textures, &report_baking(&self.progress))?;
+            self.graph.generate("generated/stream", &self.streamer.shader_source(STREAM_GROUP));
         }
         Ok(())
     }

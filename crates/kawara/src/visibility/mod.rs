@@ -42,7 +42,7 @@ struct Culling {
 pub fn draw(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
     let clusters = u64::from(world.instances.cluster_count());
     let visibility = graph.resources.buffer("visibility", BYTES_PER_PIXEL * view.pixel_capacity());
-    graph.resources.buffer("clusters_were_visible", 4 * clusters);
+    let were_visible = graph.resources.buffer("clusters_were_visible", 4 * clusters);
     graph.resources.buffer("visible_clusters", if plan.compute_raster { 4 } else { 8 } * clusters);
     graph.resources.buffer(
         "depth_pyramid",
@@ -51,6 +51,9 @@ pub fn draw(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
 
     graph.pass("visibility");
     graph.clear(&visibility);
+    if plan.starts_afresh {
+        graph.clear(&were_visible);
+    }
     let phases: &[Phase] =
         if plan.occlusion_culling { &[Phase::WereVisible, Phase::NewlyVisible] } else { &[Phase::All] };
     for &phase in phases {
