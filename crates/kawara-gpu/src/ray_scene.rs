@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use wgpu::AccelerationStructureFlags as Flags;
 
-use crate::native::{Refit, Update};
+use crate::native::{CHANGE_BYTES, Refit, Update};
 use crate::{Gpu, GpuError, Timer};
 
 /// A refit keeps the old tree, which fits worse as things drift, so every so many are replaced by a rebuild.
@@ -213,7 +213,10 @@ impl RayScene {
         }
         // Refitting a structure whose build was refused would be undefined.
         self.gpu.check()?;
-        match self.gpu.native().filter(|_| !self.needs_wgpu) {
+        // Native updates bind their instances as storage, which has a lower limit than the structure itself.
+        let fits = CHANGE_BYTES * self.structures.top.get().len() as u64
+            <= self.gpu.device.limits().max_storage_buffer_binding_size;
+        match self.gpu.native().filter(|_| !self.needs_wgpu && fits) {
             Some(native) if self.refit.is_none() => {
                 self.refit = Some(native.refit(&self.structures)?);
                 self.changed = (0..self.structures.instances.len()).collect();

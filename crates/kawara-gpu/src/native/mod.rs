@@ -17,7 +17,7 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-pub(crate) use self::refit::{Refit, Update};
+pub(crate) use self::refit::{CHANGE_BYTES, Refit, Update};
 use crate::error::FirstError;
 use crate::ray_scene::Structures;
 use crate::{

@@ -25,6 +25,9 @@ const SHARED_SCRATCH_BYTES: u64 = 32 << 20;
 const SCRATCH_ALIGNMENT: u64 = 256;
 /// The size of an instance in both APIs.
 const INSTANCE_BYTES: u64 = 64;
+/// The size of `Change` in `refit.wgsl`, and of its workgroups.
+pub(crate) const CHANGE_BYTES: u64 = INSTANCE_BYTES + 4;
+const GROUP_CHANGES: usize = 256;
 
 /// What has changed in a scene.
 pub(crate) struct Update {
@@ -47,10 +50,10 @@ pub(crate) trait Refit: Debug + Send + Sync {
 #[derive(Debug)]
 pub(super) struct Refitter<A> {
     device: wgpu::Device,
-    /// To wgpu it is only ever the target of copies.
     instances: wgpu::Buffer,
     /// The changed instances, packed, on their way into `instances`.
     changes: wgpu::Buffer,
+    scatter: wgpu::ComputePipeline,
     held: Arc<Held>,
     mesh_sizes: BTreeMap<usize, hal::AccelerationStructureBuildSizes>,
     api: PhantomData<fn() -> A>,
@@ -76,16 +79,24 @@ unsafe fn unguarded<'a, T>(guard: Option<impl Deref<Target = T>>) -> Option<&'a 
 
 impl<A: Api> Refitter<A> {
     pub fn new(owner: &wgpu::Device, scene: &Structures) -> Result<Self, GpuError> {
-        let instance_buffer = |label, usage| {
+        let instance_buffer = |label, item_bytes: u64, usage| {
             owner.create_buffer(&wgpu::BufferDescriptor {
                 label: Some(label),
-                size: INSTANCE_BYTES * scene.top.get().len() as u64,
-                usage: usage | wgpu::BufferUsages::COPY_DST,
+                size: item_bytes * scene.top.get().len() as u64,
+                usage: usage | wgpu::BufferUsages::STORAGE,
                 mapped_at_creation: false,
             })
         };
-        let instances = instance_buffer("ray instances", wgpu::BufferUsages::TLAS_INPUT);
-        let changes = instance_buffer("changed ray instances", wgpu::BufferUsages::COPY_SRC);
+        let instances = instance_buffer("ray instances", INSTANCE_BYTES, wgpu::BufferUsages::TLAS_INPUT);
+        let changes = instance_buffer("changed ray instances", CHANGE_BYTES, wgpu::BufferUsages::COPY_DST);
+        let scatter = owner.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some("changed ray instances"),
+            layout: None,
+            module: &owner.create_shader_module(wgpu::include_wgsl!("refit.wgsl")),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
         let raw = device::<A>(owner);
         let sizes = |entries: Option<Entries<'_, A::Buffer>>, flags| {
             let entries = &entries.ok_or_else(|| GpuError::Validation("a ray scene's buffer is gone".into()))?;
@@ -114,7 +125,7 @@ impl<A: Api> Refitter<A> {
         };
         let meshes = scene.meshes.iter().map(|(&key, mesh)| (key, mesh.blas.clone())).collect();
         let held = Arc::new(Held { scratch, top: Mutex::new(scene.top.clone()), meshes });
-        Ok(Self { device: owner.clone(), instances, changes, held, mesh_sizes, api: PhantomData })
+        Ok(Self { device: owner.clone(), instances, changes, scatter, held, mesh_sizes, api: PhantomData })
     }
 
     fn top_entries(instances: &wgpu::Buffer, count: usize) -> Option<Entries<'_, A::Buffer>> {
@@ -145,10 +156,14 @@ impl<A: Api> Refitter<A> {
     }
 
     /// One write serves all: each takes wgpu a staging buffer of its own.
-    fn upload(&self, scene: &Structures, changed: &[usize], queue: &wgpu::Queue) {
+    fn upload(&self, scene: &Structures, changed: &[usize], queue: &wgpu::Queue, encoder: &mut wgpu::CommandEncoder) {
+        if changed.is_empty() {
+            return;
+        }
         let raw = device::<A>(&self.device);
-        let mut bytes = Vec::with_capacity(changed.len() * INSTANCE_BYTES as usize);
-        for (_, instance) in changed.iter().map(|&place| &scene.instances[place]) {
+        let mut bytes = Vec::with_capacity(changed.len() * CHANGE_BYTES as usize);
+        for &place in changed {
+            let instance = &scene.instances[place].1;
             let &RayInstance { transform, custom_data, mask, flags, .. } = instance;
             let encoded = hal::TlasInstance {
                 transform,
@@ -159,32 +174,39 @@ impl<A: Api> Refitter<A> {
                 pipeline_intersection_data_offset: instance.intersection_index,
             };
             raw.tlas_instance_to_bytes(encoded, &mut bytes);
+            bytes.extend((place as u32).to_ne_bytes());
         }
         queue.write_buffer(&self.changes, 0, &bytes);
-    }
-
-    /// Where each run of neighbours in `changes` goes in `instances`.
-    fn copies(changed: &[usize]) -> impl Iterator<Item = hal::BufferCopy> {
-        changed.chunk_by(|&left, &right| left + 1 == right).scan(0, |read, run| {
-            let size = wgpu::BufferSize::new(run.len() as u64 * INSTANCE_BYTES)?;
-            let src_offset = std::mem::replace(read, *read + size.get());
-            Some(hal::BufferCopy { src_offset, dst_offset: run[0] as u64 * INSTANCE_BYTES, size })
-        })
+        let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: Some("changed ray instances"),
+            layout: &self.scatter.get_bind_group_layout(0),
+            entries: &[
+                wgpu::BindGroupEntry {
+                    binding: 0,
+                    resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                        buffer: &self.changes,
+                        offset: 0,
+                        size: wgpu::BufferSize::new(bytes.len() as u64),
+                    }),
+                },
+                wgpu::BindGroupEntry { binding: 1, resource: self.instances.as_entire_binding() },
+            ],
+        });
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&self.scatter);
+        pass.set_bind_group(0, &group, &[]);
+        pass.dispatch_workgroups(changed.len().div_ceil(GROUP_CHANGES) as u32, 1, 1);
     }
 
     /// Records nothing if a resource is gone; the submission of the transitions then fails and says which.
     ///
     /// # Safety
     ///
-    /// The meshes' buffers are in their input states and the two of instances ready for a copy, and what is refitted
-    /// has been built with the same geometry and flags.
+    /// The input buffers are in their input states, and what is refitted was built with the same geometry and flags.
     unsafe fn build(&self, encoder: &mut A::CommandEncoder, scene: &Structures, update: &Update) -> Option<()> {
         // SAFETY: `self` holds these, and none of them can be destroyed.
         let (scratch, top) =
             unsafe { (unguarded(self.held.scratch.as_hal::<A>())?, unguarded(lock(&self.held.top).as_hal::<A>())?) };
-        // SAFETY: likewise.
-        let (instances, changes) =
-            unsafe { (unguarded(self.instances.as_hal::<A>())?, unguarded(self.changes.as_hal::<A>())?) };
         let descriptor = |entries, flags, structure, rebuild: bool, offset| hal::BuildAccelerationStructureDescriptor {
             entries,
             mode: if rebuild { Mode::Build } else { Mode::Update },
@@ -216,22 +238,13 @@ impl<A: Api> Refitter<A> {
         // Structures and scratch memory share their access types, so one barrier orders both, and earlier rays too.
         let any = Uses::BUILD_INPUT | Uses::BUILD_OUTPUT | Uses::SHADER_INPUT;
         let barrier = || hal::AccelerationStructureBarrier { usage: hal::StateTransition { from: any, to: any } };
-        let (written, read) = (BufferUses::COPY_DST, BufferUses::TOP_LEVEL_ACCELERATION_STRUCTURE_INPUT);
-        let turn = |from, to| {
-            std::iter::once(hal::BufferBarrier { buffer: instances, usage: hal::StateTransition { from, to } })
-        };
-        // SAFETY: as the caller promises; copies and scratch ranges are aligned, apart, and within their buffers.
+        // SAFETY: as the caller promises; scratch ranges are aligned, apart, and within the buffer.
         unsafe {
-            if !update.changed.is_empty() {
-                encoder.copy_buffer_to_buffer(changes, instances, Self::copies(&update.changed));
-            }
-            encoder.transition_buffers(turn(written, read));
             for batch in batches.into_iter().filter(|batch| !batch.is_empty()) {
                 encoder.place_acceleration_structure_barrier(barrier());
                 encoder.build_acceleration_structures(batch.len() as u32, batch);
             }
             encoder.place_acceleration_structure_barrier(barrier());
-            encoder.transition_buffers(turn(read, written));
         }
         Some(())
     }
@@ -239,14 +252,14 @@ impl<A: Api> Refitter<A> {
 
 impl<A: Api> Refit for Refitter<A> {
     fn record(&self, scene: &Structures, update: &Update, queue: &wgpu::Queue) -> Vec<wgpu::CommandBuffer> {
-        self.upload(scene, &update.changed, queue);
         let encoder = || self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("refit") });
         let meshes = update.meshes.iter().map(|(key, _)| &scene.meshes[key].triangles);
         let inputs = meshes
             .flat_map(|mesh| [&mesh.positions, &mesh.indices])
             .map(|buffer| (buffer, BufferUses::BOTTOM_LEVEL_ACCELERATION_STRUCTURE_INPUT))
-            .chain([(&self.instances, BufferUses::COPY_DST), (&self.changes, BufferUses::COPY_SRC)]);
+            .chain([(&self.instances, BufferUses::TOP_LEVEL_ACCELERATION_STRUCTURE_INPUT)]);
         let mut transitions = encoder();
+        self.upload(scene, &update.changed, queue, &mut transitions);
         let inputs = inputs.map(|(buffer, state)| wgpu::BufferTransition { buffer, state });
         transitions.transition_resources(inputs, std::iter::empty());
 
