@@ -19,6 +19,8 @@ const SAMPLE_LIST_BYTES: u64 = 64 << 20;
 /// Decoding is the costly step. With more maps than this, a round of feedback takes several frames.
 const DECODES_PER_FRAME: usize = 128;
 
+const DECODE_SOURCE: &str = concat!(include_str!("shaders/tables.wgsl"), include_str!("shaders/decode.wgsl"));
+
 #[derive(Debug)]
 pub struct Replay {
     /// Shaders write this in place of the marks.
@@ -50,9 +52,8 @@ impl Replay {
         // The samples are single probes, so they need no anisotropy.
         let feedback = SamplerFeedback::new(gpu, &textures, kind, 1)?;
         let label = "decoded feedback";
-        let source = concat!(include_str!("shaders/tables.wgsl"), include_str!("shaders/decode.wgsl"));
         let types = [storage(true), storage(false), storage(true), image(wgpu::TextureSampleType::Uint)];
-        let (layout, [pipeline]) = pipelines(&gpu.device, label, source, &types, [entry]);
+        let (layout, [pipeline]) = pipelines(&gpu.device, label, DECODE_SOURCE, &types, [entry]);
         let decoders = ids.into_iter().zip(feedback.maps()).map(|(id, map)| {
             let words = [map.region_size[0], map.region_size[1], id as u32, 0];
             let paired = gpu.buffer_with(label, BufferUsages::STORAGE, bytemuck::cast_slice(&words));
@@ -91,5 +92,23 @@ impl Replay {
         }
         gpu.queue.submit([encoder.finish()]);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::bindings::{Bindings, Images};
+    use crate::{Feedback, Options, Store};
+
+    #[test]
+    fn its_shaders_are_valid_where_they_cannot_run() {
+        let Some(gpu) = kawara_gpu::testing::gpu() else { return };
+        let options = Options { store: Store::Reserved, feedback: Feedback::Hardware, ..Default::default() };
+        let sampling = Bindings::new(&gpu.device, Images::Separate(1)).shader_source(0, &options, false);
+        for source in [super::DECODE_SOURCE, &sampling] {
+            let source = wgpu::ShaderSource::Wgsl(source.into());
+            drop(gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }));
+        }
+        gpu.check().unwrap();
     }
 }

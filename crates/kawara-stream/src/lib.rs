@@ -1,7 +1,8 @@
 //! Feedback-driven virtual textures for any wgpu program.
 //!
 //! Images of any size are baked once into block-compressed tiles on disk. A shader samples them with one WGSL
-//! function, which also notes the tiles that it wanted, and a [`Streamer`] keeps just those on the GPU, within a budget.
+//! function, which also notes the tiles that it wanted, and a [`Streamer`] keeps just those on the GPU, within a
+//! budget.
 //!
 //! ```text
 //! sample and mark -> rank (compute) -> read back -> schedule -> read and verify -> copy -> publish
@@ -19,7 +20,8 @@
 //!     nearest: false,
 //! };
 //! let mut streamer = Streamer::new(&gpu, &Options::default(), &[map], &|_| {})?;
-//! // Put this before your own WGSL, which calls `stream_sample(0u, uv, uv_dx, uv_dy, stream_request(pixel, distance))`.
+//! // Put this before your own WGSL, which calls
+//! // `stream_sample(0u, uv, uv_dx, uv_dy, stream_request(pixel, distance))`.
 //! let source = streamer.shader_source(1);
 //! loop {
 //!     let mut encoder = gpu.device.create_command_encoder(&Default::default());

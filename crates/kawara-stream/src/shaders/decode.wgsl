@@ -35,7 +35,8 @@ fn mark_used_tiles(@builtin(global_invocation_id) id: vec3u) {
     let tile = stream_state.records[paired.id].first_tile[0] + id.x;
     let texture = stream_texture(paired.id);
     let mip = stream_mip_of_tile(texture, tile);
-    if mip < texture.first_pinned_mip && value_range(mip, tile - stream_state.records[paired.id].first_tile[mip]).y != 0u {
+    let place = tile - stream_state.records[paired.id].first_tile[mip];
+    if mip < texture.first_pinned_mip && value_range(mip, place).y != 0u {
         marks[tile] = vec2u(middling);
     }
 }
@@ -45,6 +46,7 @@ fn mark_used_tiles(@builtin(global_invocation_id) id: vec3u) {
 fn mark_regions(@builtin(global_invocation_id) id: vec3u) {
     let mip = value_range(0u, id.x).x;
     if mip < stream_texture(paired.id).first_pinned_mip {
-        marks[stream_state.records[paired.id].first_tile[0] + id.x] = vec2u(middling, stream_region_mark(mip, middling));
+        let region = stream_state.records[paired.id].first_tile[0] + id.x;
+        marks[region] = vec2u(middling, stream_region_mark(mip, middling));
     }
 }

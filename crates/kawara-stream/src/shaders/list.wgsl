@@ -2,7 +2,9 @@
 // and from word 8 on, eight words for each sample: its place, its two gradients, its map, and which axes repeat.
 
 // Lists the probes at both ends of a footprint, `reach` from its centre.
-fn stream_feed_back(texture: StreamTexture, centre: vec2f, reach: vec2f, mip: u32, blends: bool, request: StreamRequest) {
+fn stream_feed_back(
+    texture: StreamTexture, centre: vec2f, reach: vec2f, mip: u32, blends: bool, request: StreamRequest,
+) {
     if request.nearness == 0u || mip >= texture.first_pinned_mip {
         return;
     }

@@ -15,7 +15,9 @@ fn stream_mark(tile: u32, urgency: u32) {
 
 // Marks what probes within `reach` of `centre` need of `mip`; the scheduler adds the parents. `mip` is not biased:
 // from the true demand, the scheduler knows which bias fits without trying it.
-fn stream_feed_back(texture: StreamTexture, centre: vec2f, reach: vec2f, mip: u32, blends: bool, request: StreamRequest) {
+fn stream_feed_back(
+    texture: StreamTexture, centre: vec2f, reach: vec2f, mip: u32, blends: bool, request: StreamRequest,
+) {
     if !stream_gives_feedback || request.nearness == 0u || mip >= texture.first_pinned_mip {
         return;
     }

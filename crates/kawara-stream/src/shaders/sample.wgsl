@@ -1,6 +1,6 @@
 // Filtering of virtual textures. A footprint is covered by a line of bilinear probes on two mips (McCormack et al.
 // 1999, "Feline"). Each probe finds its own tile, so a tile's border puts no bound on anisotropy, and all stores
-// filter alike. The store supplies `stream_fetch`.
+// filter alike. The store supplies `stream_fetch`, and the kind of feedback `stream_feed_back`.
 
 // Whether an invocation gives feedback in this frame, and how urgent it is. `StreamRequest()` gives none.
 struct StreamRequest {
