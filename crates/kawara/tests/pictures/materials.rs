@@ -242,3 +242,30 @@ fn streamed_textures_equal_resident_ones() {
         ["atlas", "resident"].map(|store| render(&gpu, &scene, &camera, [128, 96], &format!("textures.store={store}")));
     assert_tiles_match(&atlas, &resident, 4, 0.03);
 }
+
+#[test]
+fn mapped_bumps_with_no_tangents_are_lit_like_modelled_ones() {
+    const SIDE: u32 = 64;
+    let gpu = gpu!();
+    let height = |point: Vec2| 0.1 * (PI * point.x).sin() * (PI * point.y).cos();
+    let slope = |point: Vec2, axis: Vec2| (height(point + 1e-3 * axis) - height(point - 1e-3 * axis)) / 2e-3;
+    let place = |x: f32, y: f32| Vec2::new(x, y) * 2.0 / SIDE as f32 - 1.0;
+    let map = texture(SIDE, |x, y| {
+        let point = place(x as f32 + 0.5, y as f32 + 0.5);
+        // Green points up the image, against its rows.
+        let normal = Vec3::new(-slope(point, Vec2::X), slope(point, Vec2::Y), 1.0).normalize();
+        (normal.extend(1.0) * 127.5 + 128.0).to_array().map(|value| value as u8)
+    });
+    let corners = (0..(SIDE + 1).pow(2)).map(|index| place((index % (SIDE + 1)) as f32, (index / (SIDE + 1)) as f32));
+    let squares = (0..SIDE * SIDE).map(|index| index + index / SIDE);
+    let relief = Mesh {
+        positions: corners.map(|point| Vec3::new(point.x, height(point), point.y)).collect(),
+        indices: squares.flat_map(|first| [0, SIDE + 1, 1, 1, SIDE + 1, SIDE + 2].map(|step| first + step)).collect(),
+        ..Default::default()
+    };
+    let scenes = [textured_floor(matte([1.0; 3]), TextureSlot::Normal, map), scene_of([(relief, matte([1.0; 3]))], [])];
+    let [mapped, modelled] = scenes.map(|scene| {
+        render(&gpu, &Scene { lights: vec![sun([1.0, -1.5, 0.6], 3.0)], ..scene }, &from_above(), [SIDE; 2], "")
+    });
+    assert_tiles_match(&mapped, &modelled, 2, 0.03);
+}

@@ -259,3 +259,11 @@ fn a_thicket_of_cards_with_solid_soft_and_clear_parts_equals_the_reference() {
         assert_tiles_match(&picture, &expected, 4, 0.05);
     }
 }
+
+#[test]
+fn more_layers_than_all_pixels_have_room_for_degrade_alike_everywhere() {
+    let colors: Vec<_> =
+        (0..48).map(|index| Vec4::new(f32::from(index < 20), 0.3, f32::from(index >= 20), 0.04)).collect();
+    let picture = render(&gpu!(), &sheets(&colors), &from_above(), [300, 300], "transparent=true");
+    assert!(picture.pixels.iter().all(|&pixel| Vec4::from(pixel).abs_diff_eq(over(&colors), 0.002)));
+}
