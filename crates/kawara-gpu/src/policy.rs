@@ -12,6 +12,7 @@ use crate::{AdapterDescription, GpuError};
 
 /// A way for bytes to reach the memory that shaders read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum UploadPath {
     /// The CPU writes the destination.
@@ -59,6 +60,7 @@ pub struct MemoryPolicy {
 
 /// The user's changes to the [`MemoryPolicy`]. What is `None` stays automatic.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct MemoryOverrides {
     /// `direct` or `staged`.
@@ -73,6 +75,7 @@ pub struct MemoryOverrides {
 
 /// [`MemoryOverrides`] for one vendor's adapters, or for one model.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AdapterRule {
     /// The PCI vendor id.

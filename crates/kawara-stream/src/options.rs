@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 /// The settings of baking and streaming. A value that the device can't honour is an error; only `auto` falls back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// Where tiles live on the GPU.
@@ -75,6 +76,7 @@ impl Options {
 
 /// Where tiles live on the GPU. All stores give the same settled picture.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Store {
     /// The atlas, which takes tiles fastest.
@@ -90,6 +92,7 @@ pub enum Store {
 
 /// What finds out which tiles are in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Feedback {
     /// The shader.
@@ -104,6 +107,7 @@ pub enum Feedback {
 
 /// How exactly feedback names tiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Grain {
     /// Every tile that a probe touches.
@@ -115,6 +119,7 @@ pub enum Grain {
 
 /// How nearness, mip and screen coverage weigh in the order of loading. Parents always go before their children.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Ranking {
     /// 0.5, 0.3 and 0.2.
@@ -128,6 +133,7 @@ pub enum Ranking {
 
 /// The texel format of tiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum TileFormat {
     /// Block-compressed, unless the device lacks it or it would visibly harm the texture.

@@ -1,5 +1,8 @@
 //! A number that the renderer may choose.
 
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A number, or `auto`.
@@ -19,6 +22,16 @@ impl<T> Auto<T> {
             Self::Auto => chosen,
             Self::Value(value) => value,
         }
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Auto<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("Auto_{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "anyOf": [{ "const": "auto" }, generator.subschema_for::<T>()] })
     }
 }
 

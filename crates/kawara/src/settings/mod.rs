@@ -1,18 +1,21 @@
 //! Every setting. One type serves the library, the TOML file and `--set`.
 
 mod auto;
+mod describe;
 mod text;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::anti_alias::LOWEST_SCALE;
 use crate::{Error, shadow_maps};
 pub use auto::Auto;
+pub use describe::{Description, Kind, Word};
 pub use kawara_gpu::MemoryOverrides as MemorySettings;
 pub use kawara_stream::Options as TextureSettings;
 
 /// How a scene is drawn. A value that the adapter can't honour is an error; only `auto` falls back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Real time, or the reference path tracer.
@@ -90,7 +93,7 @@ impl Default for Settings {
 }
 
 /// The two renderers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// Rasterised, with denoised ray effects.
@@ -101,7 +104,7 @@ pub enum Mode {
 }
 
 /// What the picture shows. An EXR file holds the values themselves, and a PNG file colours for them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Show {
     /// The lit scene.
@@ -151,7 +154,7 @@ impl Show {
 }
 
 /// What is kept of each pixel's material until it is lit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GBuffer {
     /// All that a plain material has, in 16 bytes with depth.
@@ -162,7 +165,7 @@ pub enum GBuffer {
 }
 
 /// How edges are smoothed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AntiAliasing {
     /// Over time. It also smooths shading and thin things, and restores the detail that `scale` leaves out.
@@ -186,7 +189,7 @@ impl AntiAliasing {
 }
 
 /// The curve from exposed light to the screen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ToneMap {
     /// Khronos PBR Neutral, which keeps base colours true.
@@ -199,7 +202,7 @@ pub enum ToneMap {
 }
 
 /// Which effects are on.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Effects {
     /// Shadows from every light, and the light of emissive triangles.
@@ -226,7 +229,7 @@ impl Default for Effects {
 }
 
 /// How rays are traced.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RaySettings {
     /// The API that rays go through.
@@ -246,7 +249,7 @@ impl Default for RaySettings {
 }
 
 /// The API that rays go through.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RayBackend {
     /// Inline queries if the adapter has them, else a pipeline, else none.
@@ -278,7 +281,7 @@ impl Default for ShadowMapSettings {
 }
 
 /// The reference path tracer.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReferenceSettings {
     /// Paths for each pixel of a still picture.
@@ -294,7 +297,7 @@ impl Default for ReferenceSettings {
 }
 
 /// Punctual lights.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LightSettings {
     /// Which lights a pixel evaluates.
@@ -302,7 +305,7 @@ pub struct LightSettings {
 }
 
 /// Which lights a pixel evaluates.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum LightCulling {
     /// Those that reach its tile. Of more than 256 point lights with no range, distant ones are summed in groups.
@@ -313,7 +316,7 @@ pub enum LightCulling {
 }
 
 /// Image-based light.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EnvironmentSettings {
     /// Multiplies its radiance.
@@ -329,7 +332,7 @@ impl Default for EnvironmentSettings {
 }
 
 /// Culling and rasterising.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct VisibilitySettings {
     /// What turns triangles into pixels.
@@ -345,7 +348,7 @@ impl Default for VisibilitySettings {
 }
 
 /// What turns triangles into pixels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Rasterizer {
     /// Compute if the adapter has 64-bit atomics, else hardware.
@@ -358,7 +361,7 @@ pub enum Rasterizer {
 }
 
 /// The size of the generated scenes.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DemoSettings {
     /// The number of lights in `demo:lights`.
@@ -378,9 +381,9 @@ impl Default for DemoSettings {
 }
 
 impl Settings {
-    /// Fails if a number is out of its range.
-    pub fn validate(&self) -> Result<(), Error> {
-        let ranges: [(&str, f64, f64, f64); _] = [
+    /// Each number's key, value, lowest and highest.
+    fn ranges(&self) -> Vec<(&'static str, f64, f64, f64)> {
+        vec![
             ("scale", self.scale.into(), LOWEST_SCALE.into(), 1.0),
             ("target_ms", self.target_ms.into(), 0.0, 1e6),
             ("bloom", self.bloom.into(), 0.0, 1.0),
@@ -397,8 +400,16 @@ impl Settings {
             ("demo.lights", self.demo.lights.into(), 0.0, 1_048_576.0),
             ("demo.terrain_textures", self.demo.terrain_textures.into(), 1.0, 1024.0),
             ("demo.terrain_size", self.demo.terrain_size.into(), 16.0, 32768.0),
-        ];
-        match ranges.into_iter().find(|&(_, value, lowest, highest)| !(lowest..=highest).contains(&value)) {
+        ]
+    }
+
+    /// Fails if a number is out of its range.
+    pub fn validate(&self) -> Result<(), Error> {
+        // In single precision, a limit itself may round to just outside the range.
+        let is_within = |value: f64, limits: [f64; 2]| {
+            (limits[0]..=limits[1]).contains(&value) || limits.iter().any(|&limit| value == f64::from(limit as f32))
+        };
+        match self.ranges().into_iter().find(|&(_, value, lowest, highest)| !is_within(value, [lowest, highest])) {
             Some((key, value, lowest, highest)) => {
                 Err(Error::Setting(format!("`{key}` is {}, but must be from {lowest} to {highest}", value as f32)))
             }

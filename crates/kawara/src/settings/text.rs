@@ -58,7 +58,7 @@ impl Settings {
 }
 
 /// Every value under its dotted key.
-fn leaves(key: &str, value: Value) -> Vec<(String, Value)> {
+pub(super) fn leaves(key: &str, value: Value) -> Vec<(String, Value)> {
     let Value::Object(table) = value else { return vec![(key.to_owned(), value)] };
     let child_key = |name: String| if key.is_empty() { name } else { format!("{key}.{name}") };
     table.into_iter().flat_map(|(name, value)| leaves(&child_key(name), value)).collect()
