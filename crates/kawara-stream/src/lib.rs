@@ -56,6 +56,7 @@ mod statistics;
 mod store;
 mod streamer;
 mod tables;
+mod temporary;
 
 pub use bake::{Baked, Progress, bake, clear_cache};
 pub use description::{Fill, Source, TextureDescription, Usage, Wrap};
@@ -64,6 +65,7 @@ pub use kawara_gpu::Gpu;
 pub use options::{Feedback, FrameHints, Grain, Options, Ranking, Store, TileFormat};
 pub use statistics::Statistics;
 pub use streamer::Streamer;
+pub use temporary::remove_temporary_files;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -135,7 +135,9 @@ impl PackWriter {
             let mut file = File::create_new(path)?;
             file.seek(SeekFrom::Start(bytes)).map(|_| file)
         };
-        let file = tempfile::Builder::new().suffix(UNFINISHED_SUFFIX).make_in(path.parent().unwrap_or(path), create);
+        let file = crate::temporary::create(|| {
+            tempfile::Builder::new().suffix(UNFINISHED_SUFFIX).make_in(path.parent().unwrap_or(path), create)
+        });
         let state = Mutex::new(Written { file: file.map_err(|cause| failure(path, cause))?, entries, bytes });
         Ok(Self { path: path.to_owned(), layout, lz4, state })
     }

@@ -65,7 +65,7 @@ impl Cache {
         let error = pack::failure(&self.folder, cause);
         let Some(scratch) = &self.scratch else { return Err(error) };
         tracing::warn!("{error}; baking for this run only");
-        let made = tempfile::TempDir::with_prefix("kawara-").map_err(|_| error)?;
+        let made = crate::temporary::create(|| tempfile::TempDir::with_prefix("kawara-")).map_err(|_| error)?;
         Ok(scratch.get_or_init(|| made).path())
     }
 
