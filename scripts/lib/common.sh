@@ -20,8 +20,25 @@ need_compiler() {
     have "${CXX:-c++}" && return
     have apt-get || fail "install a C++ compiler, then run this again"
     say "no C++ compiler was found; installing g++"
+    install_packages g++
+}
+
+install_packages() {
     local as_root=()
     [ "$(id -u)" = 0 ] || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" apt-get install -y -qq --no-install-recommends g++
+    "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
+}
+
+# The viewer's tests drive its window on a virtual display. Without one they are skipped, which CI doesn't allow.
+need_virtual_display() {
+    have dpkg && have apt-get || return 0
+    local packages=(xvfb xdotool libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0)
+    dpkg --status "${packages[@]}" &>/dev/null && return
+    if [ "$(id -u)" = 0 ] || [ "${CI:-}" = true ]; then
+        say "installing a virtual display for the viewer's tests"
+        install_packages "${packages[@]}"
+    else
+        say "the viewer's tests need these packages: ${packages[*]}"
+    fi
 }

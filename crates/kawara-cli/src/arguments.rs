@@ -3,33 +3,92 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use clap::{Args, Parser};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::{Args, Parser, ValueEnum};
 use kawara::Settings;
 use kawara::glam::DVec3;
 use kawara::scene::LoadOptions;
 
+use crate::bench;
 use crate::failure::Failure;
 
 const EXAMPLES: &str = "\
 Examples:
+  kawara view scene.glb
+  kawara render demo:courtyard -o courtyard.png
+  kawara bench demo:lights --set demo.lights=65536 --json";
+
+const VIEW_EXAMPLES: &str = "\
+Examples:
+  kawara view
+  kawara view scene.glb --env studio.hdr --config kawara.toml
+
+In the window, F1 lists the keys.";
+
+const RENDER_EXAMPLES: &str = "\
+Examples:
   kawara render demo:courtyard -o courtyard.png
   kawara render scene.glb -o scene.exr --eye 8,2,0 --target 0,3,0 --fov 60 --set mode=reference
-  kawara render scene.glb -o 'walk/####.png' --animation Walk --frames 0..59
-  kawara bench demo:lights --set demo.lights=65536 --json";
+  kawara render scene.glb -o 'walk-####.png' --animation Walk --frames 0..59 --skip-existing";
+
+const BENCH_EXAMPLES: &str = "\
+Examples:
+  kawara bench demo:lights --set demo.lights=65536 --json
+  kawara bench scene.glb --budget trace=4 --trace trace.json";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  kawara completions bash > ~/.local/share/bash-completion/completions/kawara
+  kawara completions fish > ~/.config/fish/completions/kawara.fish";
 
 /// Draws glTF scenes with virtual textures, thousands of lights and ray-traced light.
 #[derive(Parser)]
 #[command(name = "kawara", version, after_help = EXAMPLES)]
 pub enum Command {
+    /// Fly through a scene in a window.
+    #[command(after_help = VIEW_EXAMPLES)]
+    View(View),
     /// Render a picture or a sequence, with no display.
-    #[command(after_help = EXAMPLES)]
+    #[command(after_help = RENDER_EXAMPLES)]
     Render(Render),
     /// Compress a scene's textures into the cache ahead of time.
     Bake(Bake),
     /// Time frames, pass by pass.
+    #[command(after_help = BENCH_EXAMPLES)]
     Bench(Bench),
     /// Describe the adapters, and the path that Kawara takes on each.
     Info(Info),
+    /// Print a script that completes this program's arguments in a shell.
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions {
+        /// The shell.
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct View {
+    /// A .gltf or .glb file, demo:courtyard, demo:lights or demo:terrain.
+    #[arg(default_value = "demo:courtyard")]
+    pub scene: PathBuf,
+    /// The window's size in pixels [default: 1280x720, times the display's scale].
+    #[arg(long, value_name = "WxH", value_parser = parse_size)]
+    pub size: Option<[u32; 2]>,
+    /// Whether the window is drawn by the renderer's device.
+    #[arg(long, value_name = "HOW", default_value = "auto")]
+    pub window_device: WindowDevice,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum WindowDevice {
+    /// Shared, unless the adapter is a software one or can't draw to the display.
+    Auto,
+    /// Pictures never leave the GPU.
+    Shared,
+    /// Pictures are copied through memory, and the panel stays quick however slow they are.
+    Separate,
 }
 
 #[derive(Args)]
@@ -94,6 +153,12 @@ pub struct Bench {
     /// Then jump to each later shot of a demo's camera path, and time how long textures take to sharpen.
     #[arg(long)]
     pub cuts: bool,
+    /// The milliseconds that build, trace or shade may take before advice is given [default: 5, 10 and 8].
+    #[arg(long, value_name = "PART=MS", value_parser = parse_budget)]
+    pub budget: Vec<(String, f64)>,
+    /// Write every frame's passes as a trace that ui.perfetto.dev opens.
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
     /// Save the last frame as a PNG file, as real time drew it.
     #[arg(long, value_name = "FILE")]
     pub last_frame: Option<PathBuf>,
@@ -109,7 +174,7 @@ pub struct Info {
 }
 
 /// What every command that draws takes.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Shared {
     /// Part of an adapter's name, or its index in `kawara info`.
     #[arg(long, value_name = "NAME|INDEX")]
@@ -129,6 +194,12 @@ pub struct Shared {
     /// An .hdr or .exr panorama, `sky` or `none` [default: the sky if the scene has no lights].
     #[arg(long, value_name = "FILE|sky|none", help_heading = "Scene")]
     pub env: Option<PathBuf>,
+    /// Turns the environment about the vertical, anticlockwise from above.
+    #[arg(long, value_name = "DEGREES", value_parser = parse_number, allow_negative_numbers = true, help_heading = "Scene")]
+    pub env_rotation: Option<f64>,
+    /// Multiplies the environment's light.
+    #[arg(long, value_name = "FACTOR", value_parser = parse_number, help_heading = "Scene")]
+    pub env_intensity: Option<f64>,
     /// The animation to play [default: the first].
     #[arg(long, value_name = "NAME|INDEX", help_heading = "Scene")]
     pub animation: Option<String>,
@@ -137,15 +208,14 @@ pub struct Shared {
     pub variant: Option<String>,
     #[command(flatten)]
     pub loading: Loading,
-    /// color, albedo, normal, depth, roughness, metallic, occlusion, motion, clusters, lights, mips, pool, shadows,
-    /// indirect or reflections; the last three also with noisy_ before them.
-    #[arg(long, value_name = "WHAT", help_heading = "Settings")]
+    /// What the picture shows.
+    #[arg(long, value_name = "WHAT", value_parser = words_of("show"), help_heading = "Settings")]
     pub show: Option<String>,
     #[command(flatten)]
     pub settings: SettingsArguments,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Scene")]
 pub struct Loading {
     /// One of the file's scenes [default: the one that it names].
@@ -166,7 +236,7 @@ impl Loading {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Settings")]
 pub struct SettingsArguments {
     /// A TOML file of settings.
@@ -184,11 +254,44 @@ impl SettingsArguments {
     pub fn resolve(&self) -> Result<Settings, Failure> {
         let mut settings = self.config.as_ref().map_or_else(|| Ok(Settings::default()), Settings::load)?;
         for (key, value) in &self.set {
-            settings.set(key, value).map_err(|error| Failure::Usage(error.to_string()))?;
+            set(&mut settings, key, value)?;
         }
         settings.textures.cache_dir = self.cache_dir.clone().or(settings.textures.cache_dir);
         Ok(settings)
     }
+}
+
+impl Shared {
+    /// The settings, with the options that are short for one.
+    pub fn resolve_settings(&self) -> Result<Settings, Failure> {
+        let mut settings = self.settings.resolve()?;
+        let short = [
+            ("show", self.show.clone()),
+            ("environment.rotation", self.env_rotation.map(|degrees| degrees.to_string())),
+            ("environment.intensity", self.env_intensity.map(|factor| factor.to_string())),
+        ];
+        for (key, value) in short {
+            value.map_or(Ok(()), |value| set(&mut settings, key, &value))?;
+        }
+        Ok(settings)
+    }
+}
+
+fn set(settings: &mut Settings, key: &str, value: &str) -> Result<(), Failure> {
+    settings.set(key, value).map_err(|error| Failure::Usage(error.to_string()))
+}
+
+fn words_of(key: &str) -> PossibleValuesParser {
+    let words = Settings::describe().iter().filter(|setting| setting.key == key).flat_map(|setting| &setting.words);
+    PossibleValuesParser::new(words.map(|word| PossibleValue::new(word.name.as_str()).help(&word.help)))
+}
+
+fn parse_budget(text: &str) -> Result<(String, f64), String> {
+    let parts = bench::PARTS.map(|(name, ..)| name);
+    let budget = text.split_once('=').filter(|(part, _)| parts.contains(part));
+    budget
+        .and_then(|(part, milliseconds)| Some((part.into(), parse_positive(milliseconds).ok()?)))
+        .ok_or_else(|| format!("expected one of {} and milliseconds, such as trace=4", parts.join(", ")))
 }
 
 fn parse_number(text: &str) -> Result<f64, &'static str> {

@@ -3,17 +3,18 @@
 use crate::arguments::Bench;
 use crate::cuts::{self, Cut};
 use crate::failure::Failure;
+use crate::render::Format;
 use crate::session::Session;
 use crate::timing::{self, Report};
-use crate::{print, progress};
+use crate::{files, print, progress, trace};
 
 /// The rate at which the camera's path and an animation advance, whatever the frames take.
 const FRAMES_PER_SECOND: f64 = 60.0;
 /// Frames before the timed ones, in which shaders compile and history fills.
 const WARM_UP_FRAMES: u32 = 8;
 
-/// The parts of a frame: the passes in each (the last has the rest), its budget in milliseconds, and what helps.
-const PARTS: [(&str, &[&str], f64, &str); 3] = [
+/// The parts of a frame: the passes in each (the last has the rest), its default budget in milliseconds, and what helps.
+pub const PARTS: [(&str, &[&str], f64, &str); 3] = [
     ("build", &["deform", "acceleration_structures"], 5.0, "move or deform fewer instances, or set rays.backend=off"),
     (
         "trace",
@@ -43,6 +44,10 @@ struct BenchReport {
 }
 
 pub fn run(arguments: &Bench) -> Result<(), Failure> {
+    if let Some(path) = arguments.last_frame.as_ref().filter(|path| Format::of(path) != Some(Format::Png)) {
+        return Err(Failure::Usage(format!("{}: the last frame's name must end in .png", path.display())));
+    }
+    files::check_writable(arguments.last_frame.iter().chain(&arguments.trace).map(|path| path.as_path()))?;
     let settings = arguments.shared.resolve_settings()?;
     let mut session = Session::open(&arguments.scene, &arguments.shared, settings, arguments.size)?;
     let bar = progress::bar("Timing", arguments.frames.into());
@@ -52,12 +57,22 @@ pub fn run(arguments: &Bench) -> Result<(), Failure> {
         if arguments.shared.animation.is_some() {
             session.animate(seconds)?;
         }
+        let before = frame.checked_sub(1).map(|frame| f64::from(frame) / FRAMES_PER_SECOND);
+        if session.viewpoint.jumps(session.renderer.scene(), before, Some(seconds)) {
+            session.renderer.cut();
+        }
         Ok(session.camera(Some(seconds)))
     };
-    timing::measure(&mut session, WARM_UP_FRAMES.min(arguments.frames + 1), |session, _| prepare(session, 0))?;
+    timing::measure(&mut session, WARM_UP_FRAMES.min(arguments.frames.saturating_add(1)), |session, _| {
+        prepare(session, 0)
+    })?;
     let mut frames = timing::measure(&mut session, arguments.frames, prepare)?;
     if let Some(path) = &arguments.last_frame {
-        session.renderer.picture()?.save_png(path)?;
+        let picture = session.renderer.picture()?;
+        files::uninterrupted(|| picture.save_png(path))?;
+    }
+    if let Some(path) = &arguments.trace {
+        files::write_json(path, &trace::events(&frames.statistics.adapter, &frames.each))?;
     }
     let cuts = if arguments.cuts { cuts::measure(&mut session)? } else { Vec::new() };
     let camera = prepare(&mut session, arguments.frames)?;
@@ -66,23 +81,24 @@ pub fn run(arguments: &Bench) -> Result<(), Failure> {
     (frames.statistics.lights, frames.statistics.rays) = (counted.lights, counted.rays);
     drop(bar);
 
-    let report = BenchReport { parts: parts(&frames), frames, cuts };
+    let report = BenchReport { parts: parts(&frames, &arguments.budget), frames, cuts };
     if arguments.json { print(serde_json::to_string_pretty(&report)?) } else { print(table(&report)) }
 }
 
-fn parts(report: &Report) -> Vec<Part> {
+fn parts(report: &Report, budgets: &[(String, f64)]) -> Vec<Part> {
     let part_of =
         |pass: &str| PARTS.iter().position(|(_, passes, ..)| passes.contains(&pass)).unwrap_or(PARTS.len() - 1);
     let parts = PARTS.into_iter().enumerate().map(|(index, (name, _, budget_ms, advice))| {
         let passes = report.statistics.passes.iter().filter(|(pass, _)| part_of(pass) == index);
         let ms = passes.fold(0.0, |sum, (_, milliseconds)| sum + milliseconds);
+        let budget_ms = budgets.iter().rfind(|(part, _)| part == name).map_or(budget_ms, |&(_, given)| given);
         Part { name, ms, budget_ms, advice: (ms > budget_ms).then_some(advice) }
     });
     parts.collect()
 }
 
 fn table(BenchReport { frames: report, parts, cuts }: &BenchReport) -> String {
-    let Report { size: [width, height], frames, frame_ms, frame_ms_p99, cpu_ms, statistics } = report;
+    let Report { size: [width, height], frames, frame_ms, frame_ms_p99, cpu_ms, statistics, .. } = report;
     let mut lines = vec![
         format!(
             "{}, {width}x{height}, {} triangles, median of {frames} frames",

@@ -4,35 +4,57 @@ mod arguments;
 mod bench;
 mod cuts;
 mod failure;
+mod files;
 mod progress;
 mod render;
 mod session;
 mod timing;
+mod trace;
+mod view;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use arguments::{Bake, Command, Info};
 use failure::Failure;
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    let level = std::env::var("KAWARA_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_max_level(level)
-        .with_target(false)
-        .without_time()
-        .init();
+    start_logging();
+    files::handle_signals();
     let outcome = match command {
+        Command::View(arguments) => view::run(&arguments),
         Command::Render(arguments) => render::run(&arguments),
         Command::Bake(arguments) => bake(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Info(arguments) => info(&arguments),
+        Command::Completions { shell } => completions(shell),
     };
-    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    // The viewer may close while it bakes.
+    kawara::stream::remove_temporary_files();
+    files::uninterrupted(|| outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS))
+}
+
+/// Only Kawara's own warnings, unless `KAWARA_LOG` names a level: the window library's are no use to a user.
+fn start_logging() {
+    let filter = match std::env::var("KAWARA_LOG").ok().and_then(|level| level.parse::<Level>().ok()) {
+        Some(level) => Targets::new().with_default(level),
+        None => Targets::new().with_target("kawara", Level::WARN),
+    };
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).without_time();
+    tracing_subscriber::registry().with(lines).with(filter).init();
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    // The generator panics where it can't write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "kawara", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
 }
 
 fn bake(arguments: &Bake) -> Result<(), Failure> {
@@ -65,4 +87,9 @@ fn info(arguments: &Info) -> Result<(), Failure> {
 /// Writes a line to standard output, and fails where `println!` would panic.
 fn print(text: impl std::fmt::Display) -> Result<(), Failure> {
     Ok(writeln!(std::io::stdout(), "{text}")?)
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody left to tell.
+fn print_aside(text: impl std::fmt::Display) {
+    _ = writeln!(std::io::stderr(), "{text}");
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use kawara::{Progress, Task};
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -12,6 +12,12 @@ pub fn bar(label: &'static str, total: u64) -> ProgressBar {
     let style =
         ProgressStyle::with_template("{msg:16} {wide_bar} {percent:>3}% {eta:>4}").expect("the template is valid");
     BARS.add(ProgressBar::new(total).with_style(style).with_message(label).with_finish(ProgressFinish::AndClear))
+}
+
+/// Takes the bars off the terminal for good.
+pub fn clear() {
+    _ = BARS.clear();
+    BARS.set_draw_target(ProgressDrawTarget::hidden());
 }
 
 /// Shows the renderer's long work.

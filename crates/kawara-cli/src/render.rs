@@ -1,23 +1,42 @@
 //! `kawara render`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
+use std::time::Instant;
 
-use kawara::settings::Auto;
+use kawara::settings::{Auto, Mode, ReferenceSettings};
 
 use crate::arguments::Render;
 use crate::failure::Failure;
 use crate::session::Session;
-use crate::{progress, timing};
+use crate::{files, progress, timing};
 
 /// How many frames `--stats` times after the picture is made.
 const TIMED_FRAMES: u32 = 9;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Format {
+pub enum Format {
     Png,
     Exr,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Option<Self> {
+        let has = |wanted| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
+        [("png", Self::Png), ("exr", Self::Exr)].into_iter().find(|&(name, _)| has(name)).map(|(_, format)| format)
+    }
+}
+
+/// What `--stats` writes. A frame of the reference is one sample for each pixel.
+#[derive(serde::Serialize)]
+struct Stats {
+    mode: Mode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reference: Option<ReferenceSettings>,
+    /// Wall time of the last picture, with its streaming and all its frames; `None` if every one was skipped.
+    picture_ms: Option<f64>,
+    #[serde(flatten)]
+    frames: timing::Report,
 }
 
 pub fn run(arguments: &Render) -> Result<(), Failure> {
@@ -35,14 +54,16 @@ pub fn run(arguments: &Render) -> Result<(), Failure> {
     let frames = arguments.frames.clone().unwrap_or(only_frame..=only_frame);
     let count = u64::from(frames.end() - frames.start()) + 1;
     let bar = (count > 1).then(|| progress::bar("Frames", count));
-    let mut seconds = None;
+    let (mut seconds, mut picture_ms) = (None, None);
     // Each file is encoded while the next frame renders.
     let mut writing = None;
     for frame in frames {
         let path = numbered(&arguments.output, frame);
         if !(arguments.skip_existing && path.is_file()) {
             seconds = is_timed.then(|| arguments.time.unwrap_or(f64::from(frame) / arguments.fps));
+            let start = Instant::now();
             let rendered = settle_at(&mut session, seconds);
+            picture_ms = Some(1e3 * start.elapsed().as_secs_f64());
             finish(writing.take())?;
             rendered?;
             writing = Some(start_writing(&session, format, path)?);
@@ -53,9 +74,10 @@ pub fn run(arguments: &Render) -> Result<(), Failure> {
 
     if let Some(path) = &arguments.stats {
         let camera = session.camera(seconds);
-        let report = timing::measure(&mut session, TIMED_FRAMES, |_, _| Ok(camera.clone()))?;
-        let text = serde_json::to_string_pretty(&report)?;
-        kawara::write_whole(path, |file| Ok(writeln!(file, "{text}")?))?;
+        let frames = timing::measure(&mut session, TIMED_FRAMES, |_, _| Ok(camera.clone()))?;
+        let (mode, reference) = (session.renderer.settings().mode, session.renderer.settings().reference);
+        let reference = (mode == Mode::Reference).then_some(reference);
+        files::write_json(path, &Stats { mode, reference, picture_ms, frames })?;
     }
     Ok(())
 }
@@ -64,20 +86,12 @@ pub fn run(arguments: &Render) -> Result<(), Failure> {
 fn check_output(arguments: &Render) -> Result<Format, Failure> {
     let output = &arguments.output;
     let usage = |problem: &str| Failure::Usage(format!("{}: {problem}", output.display()));
-    let format = match output.extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("png") => Format::Png,
-        Some(extension) if extension.eq_ignore_ascii_case("exr") => Format::Exr,
-        _ => return Err(usage("the output must end in .png or .exr")),
-    };
+    let format = Format::of(output).ok_or_else(|| usage("the output must end in .png or .exr"))?;
     if arguments.frames.as_ref().is_some_and(|frames| frames.start() != frames.end()) && numbered(output, 0) == *output
     {
         return Err(usage("a sequence needs #### in its name for the frame number"));
     }
-    for path in [output].into_iter().chain(&arguments.stats) {
-        if path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-            return Err(kawara::Error::File { path: path.clone(), cause: "its folder doesn't exist".into() }.into());
-        }
-    }
+    files::check_writable([output.as_path()].into_iter().chain(arguments.stats.as_deref()))?;
     Ok(format)
 }
 
@@ -120,11 +134,11 @@ fn start_writing(session: &Session, format: Format, path: PathBuf) -> Result<Wri
     Ok(match format {
         Format::Png => {
             let picture = session.renderer.picture()?;
-            std::thread::spawn(move || picture.save_png(path))
+            std::thread::spawn(move || files::uninterrupted(|| picture.save_png(path)))
         }
         Format::Exr => {
             let radiance = session.renderer.radiance()?;
-            std::thread::spawn(move || radiance.save_exr(path))
+            std::thread::spawn(move || files::uninterrupted(|| radiance.save_exr(path)))
         }
     })
 }

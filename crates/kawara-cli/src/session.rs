@@ -11,10 +11,11 @@ use crate::progress;
 
 const DEFAULT_SIZE: [u32; 2] = [1920, 1080];
 /// A software adapter takes minutes over the other.
-const DEFAULT_SOFTWARE_SIZE: [u32; 2] = [640, 360];
+pub const DEFAULT_SOFTWARE_SIZE: [u32; 2] = [640, 360];
 
 /// Where the camera comes from.
-enum Viewpoint {
+#[derive(Clone, PartialEq)]
+pub enum Viewpoint {
     /// One of the scene's, which an animation may move.
     Scene(usize),
     /// The scene's camera path.
@@ -22,24 +23,51 @@ enum Viewpoint {
     Fixed(Camera),
 }
 
+impl Viewpoint {
+    /// The camera in the scene as it is posed. One that follows a path stands at the scene's first without a time.
+    pub fn camera(&self, scene: &Scene, seconds: Option<f64>, fov: Option<f32>, size: [u32; 2]) -> Camera {
+        let mut camera = match (self, scene.camera_path.as_ref().zip(seconds)) {
+            (Self::Scene(index), _) => scene.cameras[*index].clone(),
+            (Self::Fixed(camera), _) => camera.clone(),
+            (Self::Path, Some((path, seconds))) => path.at(seconds),
+            (Self::Path, None) => kawara::default_camera(scene, size),
+        };
+        if let Some(vertical_fov) = fov {
+            camera.projection = Projection::Perspective { vertical_fov };
+        }
+        camera
+    }
+
+    /// Whether the camera's path has a cut between two times.
+    pub fn jumps(&self, scene: &Scene, earlier: Option<f64>, later: Option<f64>) -> bool {
+        let path = scene.camera_path.as_ref().filter(|_| *self == Self::Path);
+        path.zip(earlier.zip(later)).is_some_and(|(path, (earlier, later))| path.cuts_between(earlier, later))
+    }
+}
+
+pub fn is_software(gpu: &Gpu) -> bool {
+    gpu.adapter.get_info().device_type == kawara::wgpu::DeviceType::Cpu
+}
+
+/// What `--env` names.
+pub fn open_environment(name: &Path) -> Result<Option<Environment>, Failure> {
+    Ok(match name.to_str() {
+        Some("none") => None,
+        Some("sky") => Some(Environment::sky()),
+        _ => Some(Environment::load(name)?),
+    })
+}
+
 pub struct Session {
     pub gpu: Gpu,
     pub renderer: Renderer,
     pub size: [u32; 2],
-    viewpoint: Viewpoint,
+    pub viewpoint: Viewpoint,
     fov: Option<f32>,
     animation: Option<usize>,
 }
 
 impl Shared {
-    pub fn resolve_settings(&self) -> Result<Settings, Failure> {
-        let mut settings = self.settings.resolve()?;
-        if let Some(show) = &self.show {
-            settings.set("show", show).map_err(|error| Failure::Usage(error.to_string()))?;
-        }
-        Ok(settings)
-    }
-
     pub fn open_gpu(&self, settings: &Settings) -> Result<Gpu, Failure> {
         Ok(Gpu::open(&GpuOptions {
             adapter: self.adapter.clone(),
@@ -48,13 +76,10 @@ impl Shared {
         })?)
     }
 
-    pub fn open_scene(&self, name: &Path, settings: &Settings) -> Result<Scene, Failure> {
+    fn open_scene(&self, name: &Path, settings: &Settings) -> Result<Scene, Failure> {
         let mut scene = kawara::open_scene_with(name, &self.loading.options(), &settings.demo)?;
-        match &self.env {
-            Some(name) if name.as_os_str() == "none" => scene.environment = None,
-            Some(name) if name.as_os_str() == "sky" => scene.environment = Some(Environment::sky()),
-            Some(path) => scene.environment = Some(Environment::load(path)?),
-            None => {}
+        if let Some(name) = &self.env {
+            scene.environment = open_environment(name)?;
         }
         if let Some(variant) = &self.variant {
             scene.select_variant(variant)?;
@@ -62,7 +87,7 @@ impl Shared {
         Ok(scene)
     }
 
-    fn viewpoint(&self, scene: &Scene, size: [u32; 2]) -> Result<Viewpoint, Failure> {
+    pub fn viewpoint(&self, scene: &Scene, size: [u32; 2]) -> Result<Viewpoint, Failure> {
         let fov = self.fov.unwrap_or(Camera::DEFAULT_FOV);
         if let Some(name) = &self.camera {
             return Ok(Viewpoint::Scene(scene.find_camera(name)?));
@@ -94,8 +119,7 @@ impl Session {
             )
         });
         let (scene, gpu) = (scene?, gpu?);
-        let is_software = gpu.adapter.get_info().device_type == kawara::wgpu::DeviceType::Cpu;
-        let size = size.unwrap_or(if is_software { DEFAULT_SOFTWARE_SIZE } else { DEFAULT_SIZE });
+        let size = size.unwrap_or(if is_software(&gpu) { DEFAULT_SOFTWARE_SIZE } else { DEFAULT_SIZE });
         let viewpoint = shared.viewpoint(&scene, size)?;
         let animation = match &shared.animation {
             Some(name) => Some(scene.find_animation(name)?),
@@ -116,18 +140,7 @@ impl Session {
         path.filter(|_| matches!(self.viewpoint, Viewpoint::Path)).map(|path| path.duration())
     }
 
-    /// The camera of the scene as it is posed. One that follows a path stands at the scene's first without a time.
     pub fn camera(&self, seconds: Option<f64>) -> Camera {
-        let scene = self.renderer.scene();
-        let mut camera = match (&self.viewpoint, scene.camera_path.as_ref().zip(seconds)) {
-            (Viewpoint::Scene(index), _) => scene.cameras[*index].clone(),
-            (Viewpoint::Fixed(camera), _) => camera.clone(),
-            (Viewpoint::Path, Some((path, seconds))) => path.at(seconds),
-            (Viewpoint::Path, None) => kawara::default_camera(scene, self.size),
-        };
-        if let Some(vertical_fov) = self.fov {
-            camera.projection = Projection::Perspective { vertical_fov };
-        }
-        camera
+        self.viewpoint.camera(self.renderer.scene(), seconds, self.fov, self.size)
     }
 }

@@ -19,6 +19,17 @@ pub struct Report {
     pub cpu_ms: f64,
     #[serde(flatten)]
     pub statistics: Statistics,
+    #[serde(skip)]
+    pub each: Vec<TimedFrame>,
+}
+
+/// Times are in milliseconds.
+pub struct TimedFrame {
+    /// From the start of the first frame.
+    pub start_ms: f64,
+    pub cpu_ms: f64,
+    pub frame_ms: f64,
+    pub statistics: Statistics,
 }
 
 /// Renders frames one after another, each from the camera that `prepare` gives for its number.
@@ -27,28 +38,44 @@ pub fn measure(
     frames: u32,
     mut prepare: impl FnMut(&mut Session, u32) -> Result<Camera, kawara::Error>,
 ) -> Result<Report, Failure> {
-    let (mut walls, mut cpus) = (Vec::new(), Vec::new());
-    let mut passes: Vec<(&str, Vec<f64>)> = Vec::new();
+    let (mut each, origin) = (Vec::new(), Instant::now());
+    let now_ms = || 1e3 * origin.elapsed().as_secs_f64();
     for frame in 0..frames {
-        let start = Instant::now();
+        let start_ms = now_ms();
         let camera = prepare(session, frame)?;
         session.renderer.render(&camera, session.size)?;
-        cpus.push(1e3 * start.elapsed().as_secs_f64());
+        let cpu_ms = now_ms() - start_ms;
         session.gpu.wait()?;
-        walls.push(1e3 * start.elapsed().as_secs_f64());
-        for (name, milliseconds) in session.renderer.statistics().passes {
-            match passes.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, times)) => times.push(milliseconds),
-                None => passes.push((name, vec![milliseconds])),
-            }
+        each.push(TimedFrame {
+            start_ms,
+            cpu_ms,
+            frame_ms: now_ms() - start_ms,
+            statistics: session.renderer.statistics(),
+        });
+    }
+
+    let mut passes: Vec<(&str, Vec<f64>)> = Vec::new();
+    for &(name, milliseconds) in each.iter().flat_map(|frame| &frame.statistics.passes) {
+        match passes.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, times)) => times.push(milliseconds),
+            None => passes.push((name, vec![milliseconds])),
         }
     }
     let mut statistics = session.renderer.statistics();
     // A pass takes no time in the frames that skip it.
     passes.iter_mut().for_each(|(_, times)| times.resize(frames as usize, 0.0));
     statistics.passes = passes.into_iter().map(|(name, mut times)| (name, quantile(&mut times, 0.5))).collect();
+    let (mut walls, mut cpus): (Vec<_>, Vec<_>) = each.iter().map(|frame| (frame.frame_ms, frame.cpu_ms)).unzip();
     let (frame_ms, frame_ms_p99) = (quantile(&mut walls, 0.5), quantile(&mut walls, 0.99));
-    Ok(Report { size: session.size, frames, frame_ms, frame_ms_p99, cpu_ms: quantile(&mut cpus, 0.5), statistics })
+    Ok(Report {
+        size: session.size,
+        frames,
+        frame_ms,
+        frame_ms_p99,
+        cpu_ms: quantile(&mut cpus, 0.5),
+        statistics,
+        each,
+    })
 }
 
 /// By nearest rank.

@@ -1,0 +1,84 @@
+//! The files that the program writes: whole or not at all, even after Ctrl-C.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::failure::Failure;
+
+/// Held to read by whatever must not be cut short, and for good by the thread that ends the program.
+static RUNNING: RwLock<()> = RwLock::new(());
+
+/// From now on, Ctrl-C and `kill` let files that are being written finish, and leave no temporary ones.
+pub fn handle_signals() {
+    /// A handler may do no more than set a flag, on every system alike, so a thread looks at that.
+    const INTERVAL: Duration = Duration::from_millis(50);
+    let received = Arc::new(AtomicUsize::new(0));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, received.clone(), signal as usize).expect("both can be caught");
+    }
+    std::thread::spawn(move || {
+        while received.load(Ordering::Relaxed) == 0 {
+            std::thread::sleep(INTERVAL);
+        }
+        let _stopped = stop();
+        // Dying of the signal, and not with a status, is what stops a shell's loop.
+        _ = signal_hook::low_level::emulate_default_handler(received.load(Ordering::Relaxed) as i32);
+    });
+}
+
+/// Ends the program with success, whatever its other threads are doing with the driver.
+pub fn exit_now() -> ! {
+    let _stopped = stop();
+    signal_hook::low_level::exit(0)
+}
+
+/// Waits for the files that are being written, and lets no others start.
+fn stop() -> impl Sized {
+    let stopped = RUNNING.write();
+    kawara::stream::remove_temporary_files();
+    crate::progress::clear();
+    stopped
+}
+
+/// A signal waits for `work`, and `work` never starts after one.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _running = RUNNING.read().unwrap_or_else(PoisonError::into_inner);
+    work()
+}
+
+pub fn write_text(path: &Path, text: &str) -> Result<(), kawara::Error> {
+    uninterrupted(|| kawara::write_whole(path, |file| Ok(file.write_all(text.as_bytes())?)))
+}
+
+pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(), Failure> {
+    Ok(write_text(path, &(serde_json::to_string_pretty(value)? + "\n"))?)
+}
+
+/// Finds what would stop the files from being written, before any time is spent on what goes in them.
+pub fn check_writable<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<(), Failure> {
+    let mut seen = Vec::new();
+    for path in paths {
+        let refuse = |cause: String| kawara::Error::File { path: path.into(), cause: cause.into() };
+        // It would be replaced, and not written to.
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err(
+                refuse(if path.is_dir() { "it is a folder" } else { "it is not an ordinary file" }.into()).into()
+            );
+        }
+        let absolute = std::path::absolute(path).map_err(|error| refuse(error.to_string()))?;
+        let folder = absolute.parent().filter(|folder| folder.is_dir());
+        let folder = folder.ok_or_else(|| refuse("its folder doesn't exist".into()))?;
+        uninterrupted(|| tempfile::tempfile_in(folder).map(drop))
+            .map_err(|error| refuse(format!("its folder can't be written to: {}", error.kind())))?;
+        if seen.contains(&absolute) {
+            return Err(Failure::Usage(format!("{} is named for two outputs", path.display())));
+        }
+        seen.push(absolute);
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! What `render` writes.
+
+use crate::scene::COLOR;
+use crate::workshop::{PLAIN, Workshop};
+
+/// The rows of an EXR file.
+fn exr(workshop: &Workshop, name: &str) -> Vec<Vec<[f32; 4]>> {
+    let image = exr::prelude::read_first_rgba_layer_from_file(
+        workshop.path(name),
+        |size, _| vec![vec![[0.0; 4]; size.width()]; size.height()],
+        |rows, place, pixel: (f32, f32, f32, f32)| rows[place.y()][place.x()] = pixel.into(),
+    );
+    image.unwrap().layer_data.channel_data.pixels
+}
+
+#[test]
+fn the_first_picture_is_complete_with_no_display() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    workshop
+        .run(&format!("render room.gltf -o out/a.png --size 32x32 --show albedo --set textures.format=plain {PLAIN}"));
+    assert_eq!(workshop.list("out"), ["a.png"]);
+    // The texture's red grows to the right and its green downwards, over the middle half of the picture.
+    let picture = workshop.png("out/a.png");
+    for (x, y) in [(10, 10), (21, 10), (16, 16), (10, 21), (21, 21)] {
+        let (expected, pixel) = ([x, y].map(|place| (place - 8) * 16 + 8), picture[(x, y)]);
+        assert!((0..2).all(|channel| expected[channel].abs_diff(pixel[channel].into()) <= 6), "{x},{y}: {pixel:?}");
+    }
+}
+
+#[test]
+fn exr_holds_radiance_and_alpha_is_coverage() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    workshop.run(&format!("render card.gltf -o a.EXR --size 12x8 --transparent --env sky {PLAIN}"));
+    let rows = exr(&workshop, "a.EXR");
+    assert_eq!((rows[0].len(), rows.len()), (12, 8));
+    for (x, y) in (0..12).flat_map(|x| (0..8).map(move |y| (x, y))) {
+        let is_inside = (4..8).contains(&x) && (2..6).contains(&y);
+        let expected = if is_inside { [COLOR[0], COLOR[1], COLOR[2], 1.0] } else { [0.0; 4] };
+        assert!(rows[y][x].iter().zip(expected).all(|(a, b)| (a - b).abs() <= 0.01 * b), "{x},{y}: {:?}", rows[y][x]);
+    }
+}
+
+#[test]
+fn a_sequence_has_every_frame_and_follows_an_animated_camera() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    workshop.write("out/002.png", "finished earlier");
+    let frames = "--frames 0..4 --fps 4 --skip-existing";
+    workshop.run(&format!("render card.gltf -o out/###.png --size 32x16 --transparent {frames} {PLAIN}"));
+    assert_eq!(workshop.list("out"), ["000.png", "001.png", "002.png", "003.png", "004.png"]);
+    assert_eq!(workshop.read("out/002.png"), b"finished earlier");
+    for frame in [0, 1, 3, 4] {
+        let picture = workshop.png(&format!("out/00{frame}.png"));
+        let covered: Vec<_> = (0..32).filter(|&x| picture[(x, 8)][3] == 255).collect();
+        assert_eq!(covered, Vec::from_iter(12 - 2 * frame..20 - 2 * frame), "frame {frame}");
+    }
+}
+
+#[test]
+fn a_frame_has_the_same_bytes_alone_again_and_in_a_sequence() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    // Textures, every ray effect and automatic exposure are on. The first run bakes, and the others don't.
+    let render = |rest| workshop.run(&format!("render room.gltf --size 48x32 --fps 2 --set still_frames=4 {rest}"));
+    render("-o alone.png --time 1");
+    render("-o again.png --time 1");
+    render("-o out/##.png --frames 0..2");
+    assert!(workshop.read("alone.png") == workshop.read("again.png"));
+    assert!(workshop.read("alone.png") == workshop.read("out/02.png"));
+    assert!(workshop.read("out/01.png") != workshop.read("out/02.png"));
+}
+
+#[test]
+fn the_environment_turns_and_brightens() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    // Red where Z is negative, and green where it is positive.
+    let halves = |x, _| if x < 16 { (1.0f32, 0.0f32, 0.0f32) } else { (0.0, 1.0, 0.0) };
+    exr::prelude::write_rgb_file(workshop.path("halves.exr"), 32, 16, halves).unwrap();
+    for (options, expected) in [("", [1.0, 0.0]), ("--env-rotation -180 --env-intensity 3", [0.0, 3.0])] {
+        workshop.run(&format!("render card.gltf -o a.exr --size 8x8 --env halves.exr {options} {PLAIN}"));
+        let [red, green, ..] = exr(&workshop, "a.exr")[0][4];
+        assert!((red - expected[0]).abs() + (green - expected[1]).abs() < 0.02, "{options}: {red}, {green}");
+    }
+}
+
+#[cfg(unix)]
+mod interrupted {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::Command;
+
+    use super::*;
+    use crate::workshop::wait_for;
+
+    /// Sends Ctrl-C's signal to the program once `is_busy`.
+    fn interrupt(workshop: &Workshop, line: &str, is_busy: impl Fn() -> bool) {
+        let mut child = workshop.command(line).spawn().unwrap();
+        wait_for("the work to start", || (is_busy() || child.try_wait().unwrap().is_some()).then_some(()));
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        assert_eq!(child.wait().unwrap().signal(), Some(signal_hook::consts::SIGINT));
+    }
+
+    #[test]
+    fn a_sequence_leaves_only_whole_pictures() {
+        let Some(workshop) = Workshop::with_adapter() else { return };
+        let line = format!("render card.gltf -o out/####.exr --size 256x256 --frames 0..9999 {PLAIN}");
+        interrupt(&workshop, &line, || workshop.list("out").len() > 1);
+        for (frame, name) in workshop.list("out").into_iter().enumerate() {
+            assert_eq!(name, format!("{frame:04}.exr"));
+            assert_eq!(exr(&workshop, &format!("out/{name}")).len(), 256);
+        }
+    }
+
+    #[test]
+    fn baking_leaves_no_unfinished_pack() {
+        let workshop = Workshop::new();
+        let is_unfinished = || workshop.list("cache").iter().any(|name| name.ends_with("unfinished"));
+        interrupt(
+            &workshop,
+            "bake demo:terrain --set demo.terrain_textures=3 --set demo.terrain_size=4096",
+            is_unfinished,
+        );
+        assert!(!is_unfinished());
+    }
+}
