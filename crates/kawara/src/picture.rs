@@ -93,6 +93,8 @@ impl Picture<f32> {
 /// Writes beside `path` and renames, so that a failure leaves what was there before.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), Cause>) -> Result<(), Error> {
     let attempt = || -> Result<(), Cause> {
+        // A link stays, and what it leads to is replaced.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         // Made as any new file is, and not for its owner's eyes alone as temporary files are.
         let temporary = tempfile::Builder::new().prefix(".kawara-").make_in(folder, |path| File::create_new(path))?;
@@ -100,7 +102,7 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Res
         write(&mut file)?;
         file.flush()?;
         drop(file);
-        temporary.persist(path).map_err(|failure| failure.error)?;
+        temporary.persist(&path).map_err(|failure| failure.error)?;
         Ok(())
     };
     attempt().map_err(|cause| Error::file(path, cause))

@@ -81,6 +81,17 @@ fn the_environment_turns_and_brightens() {
     }
 }
 
+#[test]
+#[cfg(unix)]
+fn an_output_that_is_a_link_stays_one() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    workshop.write("out/a.png", "an earlier picture");
+    std::os::unix::fs::symlink("out/a.png", workshop.path("latest.png")).unwrap();
+    workshop.run(&format!("render card.gltf -o latest.png --size 8x4 {PLAIN}"));
+    assert!(workshop.path("latest.png").is_symlink());
+    assert_eq!(workshop.png("out/a.png").dimensions(), (8, 4));
+}
+
 #[cfg(unix)]
 mod interrupted {
     use std::os::unix::process::ExitStatusExt;

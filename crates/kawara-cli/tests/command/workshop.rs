@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use image::RgbaImage;
 use serde_json::Value;
@@ -97,8 +96,10 @@ impl Workshop {
 }
 
 /// What `look` finds, once it does. The limit only ends a test that hangs.
+#[cfg(unix)]
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    use std::time::{Duration, Instant};
     let start = Instant::now();
     loop {
         if let Some(found) = look() {
