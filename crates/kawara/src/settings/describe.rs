@@ -120,8 +120,13 @@ fn entries(keyword: &Value) -> impl Iterator<Item = &Value> {
     keyword.as_array().map_or(std::slice::from_ref(keyword), Vec::as_slice).iter().filter(|entry| !entry.is_null())
 }
 
+/// The documentation on one line, with links to items reduced to their names.
 fn help(schema: &Value) -> String {
-    schema["description"].as_str().unwrap_or_default().replace('\n', " ")
+    let mut text = schema["description"].as_str().unwrap_or_default().replace('\n', " ");
+    while let Some((before, after)) = text.split_once("](") {
+        text = [before, after.split_once(')').map_or("", |(_, rest)| rest)].concat();
+    }
+    text.replace("[`", "`").replace("`]", "`")
 }
 
 /// TOML has no null, so a table leaves such fields out.
