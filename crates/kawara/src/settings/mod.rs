@@ -264,7 +264,7 @@ pub enum RayBackend {
 }
 
 /// Shadows where there are no rays.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShadowMapSettings {
     /// Texels along each of the sun's maps; those of other lights have a third. More give sharper shadows, and cost
