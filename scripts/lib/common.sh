@@ -33,7 +33,7 @@ install_packages() {
 # The viewer's tests drive its window on a virtual display. Without one they are skipped, which CI doesn't allow.
 need_virtual_display() {
     have dpkg && have apt-get || return 0
-    local packages=(xvfb xdotool libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0)
+    local packages=(xvfb xauth xdotool libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0)
     dpkg --status "${packages[@]}" &>/dev/null && return
     if [ "$(id -u)" = 0 ] || [ "${CI:-}" = true ]; then
         say "installing a virtual display for the viewer's tests"
