@@ -99,7 +99,8 @@ impl View {
             )));
         }
         let (bytes, limit) = (visibility::BYTES_PER_PIXEL * self.pixel_capacity(), binding_limit(gpu));
-        if bytes > limit {
+        // The queue of paths is as large, and has its length in front.
+        if bytes >= limit {
             return Err(Error::TooLarge {
                 what: format!("the visibility buffer of a {width}x{height} picture"),
                 bytes,

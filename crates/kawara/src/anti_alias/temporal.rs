@@ -6,8 +6,9 @@ use crate::graph::Graph;
 use crate::material::RADIANCE;
 use crate::view::View;
 
-/// A texture's footprint in output pixels, which is a bias of one mip. Jitter filters over the pixel already.
-pub const TEXTURE_SCALE: f32 = 0.5;
+/// A texture's footprint in output pixels, which is a bias of half a mip. Jitter filters over the pixel already.
+/// A whole mip is hardly sharper, and needs twice the tiles again.
+pub const TEXTURE_SCALE: f32 = 0.7;
 /// About how many frames history holds in motion at full scale. More are smoother, and fewer are sharper.
 const FRAMES_IN_MOTION: f32 = 10.0;
 /// Bounds the time that a live picture takes to show a change that nothing announced.

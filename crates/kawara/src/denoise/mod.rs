@@ -13,7 +13,11 @@ const HISTORY_STILL: f32 = 255.0;
 const HISTORY_CAMERA_MOVING: f32 = 24.0;
 const HISTORY_SCENE_MOVING: f32 = 12.0;
 /// How long the scene counts as moving after it stops, in frames: long enough to forget how it was.
-const FRAMES_TO_FORGET: u32 = 64;
+const FRAMES_TO_FORGET: u32 = 96;
+/// After this many frames with no change it has stopped, and isn't just updated less often than it is drawn.
+const FRAMES_TO_STOP: u32 = 4;
+/// What is then left of history, much of which is of how it was.
+const HISTORY_AFTER_STOPPING: f32 = 2.0;
 /// The share of all light that history may be wrong by after lights change their brightness.
 const TOLERATED_LIGHT_CHANGE: f32 = 0.02;
 /// The pixels between taps in each step of the filter. They share no factor, so that the taps leave no grid.
@@ -66,7 +70,11 @@ impl Denoiser {
 
     /// The most samples that history of the world's light may count for, wherever it is seen from.
     pub fn longest_history(&self) -> f32 {
-        let longest = if self.frames_to_forget > 0 { HISTORY_SCENE_MOVING } else { HISTORY_STILL };
+        let longest = match self.frames_to_forget {
+            0 => HISTORY_STILL,
+            frames if frames == FRAMES_TO_FORGET - FRAMES_TO_STOP => HISTORY_AFTER_STOPPING,
+            _ => HISTORY_SCENE_MOVING,
+        };
         longest.min((TOLERATED_LIGHT_CHANGE / self.light_change).floor())
     }
 

@@ -6,7 +6,7 @@
 const BINS = 128u;
 // The histogram's range, as powers of two of cd/m².
 const DIMMEST = -24.0;
-const BRIGHTEST = 24.0;
+const BRIGHTEST = 36.0;
 // The metered part of the picture, from its darkest pixel to its brightest. Lamps and glints lie above it.
 const METERED = vec2(0.7, 0.98);
 // What a white surface in the metered light is exposed to.

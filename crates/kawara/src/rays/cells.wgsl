@@ -12,8 +12,8 @@ const BUCKET_SLOTS = 16u;
 // A cell's side is at most this share of its distance, and more than half of it.
 const CELL_ANGLE = 0.05;
 // Sums count in steps of this many cd/m², in 64 bits.
-const SUM_STEP = 1.0 / 1073741824.0;
-const LARGEST_SAMPLE = 1e7;
+const SUM_STEP = 1.0 / 67108864.0;
+const LARGEST_SAMPLE = 4e9;
 
 struct Cell {
     // Mean reflected radiance over albedo, along the rays that come by, and the number of samples in it.

@@ -32,7 +32,7 @@ fn vertex(@builtin(instance_index) place: u32, @builtin(vertex_index) index: u32
     }
 
     // Both put the near plane at 1 and the far one at 0. Parallel rays need a finite far plane.
-    let far = min(view.far, view.near + 1000.0 * view.scene_radius);
+    let far = select(view.near + 1000.0 * (view.scene_radius + length(view.eye)), view.far, view.far < HUGE);
     let parallel = (far - screen.z) / (far - view.near);
     let perspective = view.near * (1.0 - screen.z / view.far) / (1.0 - view.near / view.far);
     let across = (2.0 * screen.xy / vec2f(view.size) - screen.w) * vec2(1.0, -1.0);

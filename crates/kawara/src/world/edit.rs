@@ -84,7 +84,10 @@ impl World {
         let meshes = [Mesh::default(), Mesh { colors: vec![glam::Vec4::ONE], ..Default::default() }];
         let flags = |material| meshes.each_ref().map(|mesh| surface_flags(material, mesh));
         self.changes.surfaces = true;
-        self.changes.emitters |= old.emissive != scene.materials[index].emissive;
+        let (was, is) = (old.emissive, scene.materials[index].emissive);
+        let change = (is - was).abs().element_sum() / was.max(is).element_sum().max(f32::MIN_POSITIVE);
+        self.changes.emitters |= change > 0.0;
+        self.changes.light_intensity = self.changes.light_intensity.max(change);
         if flags(old) != flags(&scene.materials[index]) {
             users.for_each(|user| self.update_instance(scene, user));
         }

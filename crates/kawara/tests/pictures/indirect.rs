@@ -186,6 +186,36 @@ fn a_still_view_does_not_crawl_and_a_light_switched_off_is_gone_at_once() {
 }
 
 #[test]
+fn the_light_of_a_lamp_that_is_taken_away_does_not_linger() {
+    let (gpu, (scene, _)) = (gpu!(), room("room_panel"));
+    let (camera, panel) = (scene.cameras[0].clone(), scene.instances.len() - 1);
+    let mut renderer = Renderer::new(&gpu, scene, exact(EFFECTS)).unwrap();
+    renderer.settle(&camera, ROOM_SIZE).unwrap();
+    renderer.remove_instance(panel).unwrap();
+    let mut after = |frames: u32| {
+        (0..frames).for_each(|_| _ = renderer.render(&camera, ROOM_SIZE).unwrap());
+        mean(&renderer.radiance().unwrap()).x
+    };
+    let [first, soon, later] = [1, 24, 96].map(&mut after);
+    assert!(soon < 0.3 * first && later < 0.06 * first, "{first} fell to {soon} and {later}");
+}
+
+#[test]
+fn the_radiance_cache_saves_rays_and_keeps_the_light() {
+    let (gpu, (scene, _)) = (gpu!(), room("room_points"));
+    let (camera, size) = (scene.cameras[0].clone(), [160, 160]);
+    let [cached, traced] = [true, false].map(|caches| {
+        let settings = exact(&format!("effects.gi=true rays.adaptive=false still_frames=20 rays.cache={caches}"));
+        let mut renderer = Renderer::new(&gpu, scene.clone(), settings).unwrap();
+        renderer.settle(&camera, size).unwrap();
+        renderer.count_work(&camera, size).unwrap();
+        (renderer.radiance().unwrap(), renderer.statistics().rays.per_pixel.unwrap())
+    });
+    assert_tiles_match(&cached.0, &traced.0, 16, 0.06);
+    assert!(cached.1 < 0.7 * traced.1, "{} rays a pixel against {}", cached.1, traced.1);
+}
+
+#[test]
 fn no_light_leaks_into_a_closed_room() {
     let (gpu, (mut scene, _)) = (gpu!(), room("room_points"));
     scene.lights = vec![sun([0.3, -1.0, 0.2], 1e5), point_light([1.001, 1.0, 0.0], 1e4, None)];
