@@ -29,9 +29,20 @@ fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -
     return consult_cache(path, vertex, hit.distance);
 }
 
+// The open sky's light is known, so where most of it arrives, its noise can be taken out of the sample: a control
+// variate, which is zero on average.
+fn sky_correction(turn: Turn, path: Path) -> vec3f {
+    if turn.signal != MATTE || environment.is_sampled == 0u {
+        return vec3(0.0);
+    }
+    let known = environment_matte(load_normal(turn.pixel));
+    let by_history = saturate(4.0 * luminance(turn.history.rgb) / max(luminance(known), TINY) - 0.6);
+    return (known - path.open_sky) * select(f32(path.first_distance == HUGE), by_history, turn.has_history);
+}
+
 fn end_path(item: u32, path: Path) {
     let turn = turn_of(item);
-    let found = teach_cache(path);
+    let found = teach_cache(path) + sky_correction(turn, path);
     // The first weight is 1 on average. With history as a control variate, its spread adds no noise in even light.
     let expected = select(found / max(path.first_weight, 1.0), max(turn.history.rgb, vec3(0.0)), turn.has_history);
     let to_camera = distance_from_depth(load_depth(turn.pixel));

@@ -117,6 +117,7 @@ fn emitter_texture(candidate: Candidate, position: vec3f, cone: Cone) -> vec3f {
 struct LightSample {
     radiance: vec3f,
     walk: Walk,
+    is_environment: bool,
 }
 
 // The environment is taken to be unblocked by whatever is farther than `sky_distance`.
@@ -159,6 +160,7 @@ fn sample_direct_light(
         kept_radiance *= emitter_texture(kept, departure.position, cone);
     }
     let direction = toward_disc(kept.incoming.direction, kept.angular_radius, u);
-    let distance = select(kept.incoming.distance, sky_distance, kept.incoming.distance == HUGE && kept.density < HUGE);
-    return LightSample(kept_radiance * total_weight, shadow_walk(departure, direction, distance));
+    let is_environment = kept.incoming.distance == HUGE && kept.density < HUGE;
+    let distance = select(kept.incoming.distance, sky_distance, is_environment);
+    return LightSample(kept_radiance * total_weight, shadow_walk(departure, direction, distance), is_environment);
 }

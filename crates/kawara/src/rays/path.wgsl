@@ -57,6 +57,8 @@ struct Path {
     // The luminance of the first reflection's BRDF times cosine over density, and how far the first ray got.
     first_weight: f32,
     first_distance: f32,
+    // What the two rays from the first vertex would bring from the environment, were nothing in their way.
+    open_sky: vec3f,
     // Of the volume that the ray is in, per metre.
     absorption: vec3f,
     // As the rasteriser does, for as long as the path from the camera has passed only thin walls.
@@ -130,6 +132,12 @@ fn bounce_off(path: ptr<function, Path>, vertex: Vertex, odds: f32, choices: vec
     path.cone.spread += CONE_SPREAD_PER_ALPHA * scattered.alpha;
 }
 
+// What the path's ray brings if it gets away.
+fn light_from_environment(path: Path) -> vec3f {
+    let weight = heuristic(path.density, environment_density(path.ray.direction));
+    return path.throughput * environment_radiance(path.ray.direction) * weight;
+}
+
 // Sets off along `path.ray`, if that can still bring light.
 fn walk_on(path: ptr<function, Path>) {
     let passing = unit_float(hash(path.random.seed ^ hash(path.random.index)));
@@ -173,6 +181,9 @@ fn depart(path: ptr<function, Path>, vertex: Vertex) {
         bounce_off(path, vertex, 1.0 - passing_odds, vec2((choices.x - passing_odds) / (1.0 - passing_odds), choices.y), u);
     } else {
         path.throughput = vec3(0.0);
+    }
+    if path.vertices == 0u && environment.is_sampled != 0u {
+        path.open_sky = path.unshadowed * f32(light.is_environment) + light_from_environment(*path);
     }
     path.random = random;
     path.vertices++;
@@ -237,8 +248,7 @@ fn advance(path: ptr<function, Path>, vertex: ptr<function, Vertex>) {
     }
     path.first_distance = select(path.first_distance, hit.distance, path.vertices == 1u);
     if hit.distance >= path.rules.sky_distance {
-        let weight = heuristic(path.density, environment_density(path.ray.direction));
-        path.radiance += path.throughput * environment_along(*path) * weight;
+        path.radiance += light_from_environment(*path);
     }
     path.stage = select(STAGE_ENDED, STAGE_DEPART, !is_miss(hit) && arrive(path, vertex, hit));
 }
