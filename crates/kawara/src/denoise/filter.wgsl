@@ -56,7 +56,8 @@ fn add_fraction(sum: ptr<function, Sum>, value: vec4f, apart: f32, samples: vec4
     let own = saturate(sum.center);
     let other = saturate(value);
     let spread = own * (1.0 - own) + other * (1.0 - other) + 0.5 / (samples * samples * samples);
-    let disagreement = (own - other) * (own - other) / spread * (samples * f32(stride * stride) / square(SHADOW_TOLERANCE));
+    let disagreement =
+        (own - other) * (own - other) / spread * (samples * f32(stride * stride) / square(SHADOW_TOLERANCE));
     let weights = exp(-apart - vec2(dot(disagreement.rgb, vec3(1.0 / 3.0)), disagreement.a));
     sum.total += weights.xxxy * value;
     sum.weights += weights;

@@ -43,7 +43,12 @@ fn plane_of(pixel: vec2u, distance: f32, normal: vec3f, stride: i32) -> Plane {
     let across = vec2(dot(view.right, normal), -dot(view.up, normal)) * f32(stride);
     // Bumps of a pixel's size are the same surface, and so is a gentle curve.
     let tolerance = pixel_size(distance) * (1.0 + 0.3 * f32(stride));
-    return Plane(vec3(across * view.pixel_spread, facing), vec3(across * view.pixel_height, -facing * distance), distance, tolerance);
+    return Plane(
+        vec3(across * view.pixel_spread, facing),
+        vec3(across * view.pixel_height, -facing * distance),
+        distance,
+        tolerance,
+    );
 }
 
 // In units of the tolerance, which grows with the difference in distance since the stored normal is coarse.

@@ -50,7 +50,8 @@ fn taps_at(point: vec2f, distances: vec2f, normal: vec3f) -> Taps {
         let tap = taps.corner + tap_offset(index);
         if bilinear[index] > 0.0 && is_inside(tap, view.previous_size) {
             let other = load_guide(previous_guide, tap);
-            let is_same = other.distance > distances.x && other.distance < distances.y && dot(other.normal, normal) > alike;
+            let is_same =
+                other.distance > distances.x && other.distance < distances.y && dot(other.normal, normal) > alike;
             taps.weights[index] = bilinear[index] * f32(is_same);
         }
     }
@@ -111,8 +112,13 @@ fn image_taps(pixel: vec2i, own: Guide, reach: f32) -> Taps {
     let sharpness = 1.0 - square(own.roughness / SHARP_ROUGHNESS);
     let image = view.previous_screen_from_world * vec4(surface + ray.direction * image_distance * sharpness, 1.0);
     let on_surface = view.previous_screen_from_world * vec4(surface, 1.0);
-    let motion = textureLoad(motion, pixel, 0).xy + image.xy / max(image.w, TINY) - on_surface.xy / max(on_surface.w, TINY);
-    return taps_at(vec2f(pixel) + 0.5 + clamp(motion, vec2(-1e5), vec2(1e5)), own.distance * vec2(0.8, 1.25), own.normal);
+    let motion =
+        textureLoad(motion, pixel, 0).xy + image.xy / max(image.w, TINY) - on_surface.xy / max(on_surface.w, TINY);
+    return taps_at(
+        vec2f(pixel) + 0.5 + clamp(motion, vec2(-1e5), vec2(1e5)),
+        own.distance * vec2(0.8, 1.25),
+        own.normal,
+    );
 }
 
 fn glossy_history(pixel: vec2i, own: Guide, taps: Taps) -> History {
@@ -174,7 +180,8 @@ fn schedule(pixel: vec2i, own: Guide, found: History, signal: u32) -> bool {
     age.is_due = is_needed && ((view.frame + phase) & (sampling_period(pixel, own, found, signal) - 1u)) == 0u;
     age.drawn = f32(age.is_due);
     if view.frame > 0u {
-        age.drawn = (age.drawn + unpack_age(textureLoad(previous_signal_ages, pixel, signals.layers[signal], 0)).drawn) % SAMPLE_INDICES;
+        let before = unpack_age(textureLoad(previous_signal_ages, pixel, signals.layers[signal], 0));
+        age.drawn = (age.drawn + before.drawn) % SAMPLE_INDICES;
     }
     textureStore(signal_means_out, pixel, signals.layers[signal], found.mean);
     textureStore(signal_ages_out, pixel, signals.layers[signal], pack_age(age));

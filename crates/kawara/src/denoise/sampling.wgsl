@@ -27,7 +27,13 @@ fn turn_of(item: u32) -> Turn {
     let pixel = vec2(entry, entry >> 15u) & vec2(0x7fffu);
     let layer = signals.layers[entry >> 30u];
     let age = unpack_age(textureLoad(signal_ages, pixel, layer, 0));
-    return Turn(pixel, entry >> 30u, u32(age.drawn) - 1u, textureLoad(signal_means, pixel, layer, 0), age.samples > 0.0);
+    return Turn(
+        pixel,
+        entry >> 30u,
+        u32(age.drawn) - 1u,
+        textureLoad(signal_means, pixel, layer, 0),
+        age.samples > 0.0,
+    );
 }
 
 // For indirect light, alpha is the `reach` of `Age`.

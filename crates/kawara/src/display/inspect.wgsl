@@ -42,7 +42,8 @@ fn as_number(value: f32) -> Inspected {
 
 // Black, blue, green, yellow, red.
 fn heat(amount: f32) -> vec3f {
-    return saturate(vec3(4.0 * amount - 2.0, min(4.0 * amount - 1.0, 4.0 - 4.0 * amount), min(4.0 * amount, 2.0 - 4.0 * amount)));
+    let x = 4.0 * amount;
+    return saturate(vec3(x - 2.0, min(x - 1.0, 4.0 - x), min(x, 2.0 - x)));
 }
 
 fn mip_color(pixel: vec2u) -> vec3f {

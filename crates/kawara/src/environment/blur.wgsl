@@ -13,7 +13,8 @@ var environment_blurred_map_out: texture_storage_2d_array<rgba16float, write>;
 
 @compute @workgroup_size(8, 8)
 fn blur(@builtin(global_invocation_id) thread: vec3u) {
-    let frame = basis_around(equirectangular_direction((vec2f(thread.xy) + 0.5) / vec2f(textureDimensions(environment_blurred_map_out))));
+    let uv = (vec2f(thread.xy) + 0.5) / vec2f(textureDimensions(environment_blurred_map_out));
+    let frame = basis_around(equirectangular_direction(uv));
     let alpha = vec2(alpha_of(f32(thread.z + 1u) / f32(ROUGH_LAYERS)));
     let texel_solid_angle = square(PI / f32(textureDimensions(source_map).y));
     let normal = vec3(0.0, 0.0, 1.0);
@@ -30,7 +31,10 @@ fn blur(@builtin(global_invocation_id) thread: vec3u) {
             weight = saturate(light.z);
         }
         let mip = 0.5 * log2(1.0 / (f32(SAMPLES) * density * texel_solid_angle));
-        sum += weight * vec4(textureSampleLevel(source_map, environment_sampler, equirectangular_uv(frame * light), mip).rgb, 1.0);
+        sum += weight * vec4(
+            textureSampleLevel(source_map, environment_sampler, equirectangular_uv(frame * light), mip).rgb,
+            1.0,
+        );
     }
     textureStore(environment_blurred_map_out, thread.xy, thread.z, sum / sum.a);
 }

@@ -18,7 +18,8 @@ fn sample_environment(u: vec2f) -> vec3f {
     }
     let before = odds_before_texel(index);
     let within = vec2(u.y, (u.x - before) / (environment_distribution[index] - before));
-    let uv = (vec2f(vec2(index % LIGHT_SIZE.x, index / LIGHT_SIZE.x)) + clamp(within, vec2(1e-3), vec2(0.999))) / vec2f(LIGHT_SIZE);
+    let uv = (vec2f(vec2(index % LIGHT_SIZE.x, index / LIGHT_SIZE.x)) + clamp(within, vec2(1e-3), vec2(0.999)))
+        / vec2f(LIGHT_SIZE);
     return turned(equirectangular_direction(uv), environment.turn);
 }
 

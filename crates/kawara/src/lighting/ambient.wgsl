@@ -18,7 +18,8 @@ fn ambient_glossy(brdf: Brdf) -> vec3f {
     let peak = mix(brdf.normal, reflect(-brdf.toward_viewer, normal), smoothness * (sqrt(smoothness) + brdf.alpha.y));
     var radiance = brdf.specular * environment_glossy(normalize(peak), brdf.roughness);
     if HAS_LAYERS && brdf.clearcoat > 0.0 {
-        radiance += brdf.clearcoat * environment_glossy(reflect(-brdf.toward_viewer, brdf.clearcoat_normal), brdf.clearcoat_roughness);
+        radiance += brdf.clearcoat
+            * environment_glossy(reflect(-brdf.toward_viewer, brdf.clearcoat_normal), brdf.clearcoat_roughness);
     }
     return radiance;
 }

@@ -18,7 +18,13 @@ struct Beam {
 fn beam_through(first_pixel: vec2u, size: vec2u, near: f32, far: f32) -> Beam {
     let ray = screen_ray(vec2f(first_pixel) + 0.5 * vec2f(size));
     let half_diagonal = 0.5 * length(vec2f(size) * vec2(length(view.right), 1.0));
-    return Beam(Ray(ray.origin + view.eye, ray.direction), 1.0 / dot(ray.direction, ray.direction), half_diagonal, near, far);
+    return Beam(
+        Ray(ray.origin + view.eye, ray.direction),
+        1.0 / dot(ray.direction, ray.direction),
+        half_diagonal,
+        near,
+        far,
+    );
 }
 
 // The distances between which the sphere may hold points of the beam. If there are none, x > y.

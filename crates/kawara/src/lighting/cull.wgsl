@@ -143,7 +143,8 @@ fn load_block(tile: vec2u, block: u32) -> Block {
 fn lights_block(block: Block, light: Light, sphere: vec4f) -> bool {
     let beam = block.beam;
     let span = span_in_sphere(beam, sphere);
-    let slices = (NONE << slice_of(beam.near, beam.far, span.x)) & (NONE >> (31u - slice_of(beam.near, beam.far, span.y)));
+    let slices =
+        (NONE << slice_of(beam.near, beam.far, span.x)) & (NONE >> (31u - slice_of(beam.near, beam.far, span.y)));
     if span.x > span.y || (slices & block.occupied) == 0u {
         return false;
     }

@@ -43,7 +43,11 @@ fn add_light(sum: ptr<function, DirectLight>, index: u32, position: vec3f, surfa
     }
     if picks {
         var random = sum.random;
-        sum.picked = select(sum.picked, index, reservoir_takes(&random, luminance(radiance) / max(luminance(sum.radiance), TINY)));
+        sum.picked = select(
+            sum.picked,
+            index,
+            reservoir_takes(&random, luminance(radiance) / max(luminance(sum.radiance), TINY)),
+        );
         sum.random = random;
     }
 }

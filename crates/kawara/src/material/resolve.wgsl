@@ -28,7 +28,10 @@ fn motion_of(point: SurfacePoint) -> vec4f {
     let now = load_positions(instance.mesh.positions, point.vertices) * point.weights;
     let before = load_positions(instance.mesh.previous_positions, point.vertices) * point.weights;
     let position = place_point(instance.transform, view.eye, now);
-    return motion_between(vec4(position, 1.0), vec4(place_point(instance.previous_transform, view.previous_eye, before), 1.0));
+    return motion_between(
+        vec4(position, 1.0),
+        vec4(place_point(instance.previous_transform, view.previous_eye, before), 1.0),
+    );
 }
 
 fn store_surface(pixel: vec2u, point: SurfacePoint, surface: Surface) {

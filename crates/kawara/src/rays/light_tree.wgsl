@@ -39,7 +39,8 @@ fn importance(node: LightNode, position: vec3f, normal: vec3f) -> f32 {
     let gap = length(max(abs(offset) - node.half_size, vec3(0.0)));
     let distance_squared = max(max(dot(offset, offset), dot(node.half_size, node.half_size)), 1e-12);
     let height = dot(offset, normal) + dot(node.half_size, abs(normal));
-    return node.power * square(saturate(1.0 - gap / node.range)) * saturate(height * inverseSqrt(distance_squared)) / distance_squared;
+    return node.power * square(saturate(1.0 - gap / node.range))
+        * saturate(height * inverseSqrt(distance_squared)) / distance_squared;
 }
 
 struct Pick {
@@ -62,7 +63,12 @@ fn pick_light(tree: LightTree, position: vec3f, normal: vec3f, u: f32) -> Pick {
             importance(light_nodes[family + 2u], stored, normal),
             importance(light_nodes[family + 3u], stored, normal),
         );
-        let ends = vec4(weights.x, weights.x + weights.y, weights.x + weights.y + weights.z, weights.x + weights.y + weights.z + weights.w);
+        let ends = vec4(
+            weights.x,
+            weights.x + weights.y,
+            weights.x + weights.y + weights.z,
+            weights.x + weights.y + weights.z + weights.w,
+        );
         let mark = random * ends.w;
         let child = u32(mark >= ends.x) + u32(mark >= ends.y) + u32(mark >= ends.z);
         odds *= weights[child] / max(ends.w, TINY);

@@ -69,7 +69,8 @@ fn emissive_candidate(position: vec3f, normal: vec3f, pick_u: f32, u: vec2f) -> 
     let instance = instances[pick.index];
     let place = u.x * f32(instance.mesh.triangle_count);
     let triangle = min(u32(place), instance.mesh.triangle_count - 1u);
-    let corners = place_corners(instance, load_positions(instance.mesh.positions, triangle_vertices(instance, triangle)));
+    let corners =
+        place_corners(instance, load_positions(instance.mesh.positions, triangle_vertices(instance, triangle)));
     let reach = sqrt(fract(place));
     let offset = corners * vec3(1.0 - reach, reach * u.y, reach * (1.0 - u.y)) - position;
     let direction = normalize_or(offset, -normal);
@@ -84,7 +85,12 @@ fn candidate_of(kind: u32, position: vec3f, normal: vec3f, pick_u: f32, u: vec2f
     if kind == KIND_ENVIRONMENT && environment.is_sampled != 0u {
         let direction = sample_environment(u);
         let density = environment_density(direction);
-        return Candidate(Incoming(direction, HUGE, environment_radiance(direction) / max(density, TINY)), density, 0.0, MISS.primitive);
+        return Candidate(
+            Incoming(direction, HUGE, environment_radiance(direction) / max(density, TINY)),
+            density,
+            0.0,
+            MISS.primitive,
+        );
     }
     if kind == KIND_EMISSIVE && HAS_EMITTERS {
         return emissive_candidate(position, normal, pick_u, u);

@@ -178,7 +178,13 @@ fn depart(path: ptr<function, Path>, vertex: Vertex) {
     if HAS_LAYERS && choices.x < passing_odds && path.vertices - path.bounces <= MOST_REFRACTIONS {
         pass_through(path, vertex, passing_odds, u);
     } else if may_bounce && choices.x >= passing_odds {
-        bounce_off(path, vertex, 1.0 - passing_odds, vec2((choices.x - passing_odds) / (1.0 - passing_odds), choices.y), u);
+        bounce_off(
+            path,
+            vertex,
+            1.0 - passing_odds,
+            vec2((choices.x - passing_odds) / (1.0 - passing_odds), choices.y),
+            u,
+        );
     } else {
         path.throughput = vec3(0.0);
     }
@@ -207,10 +213,12 @@ fn arrive(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) ->
     }
     if boundary.is_volume {
         // A path that began inside the volume learns of it only on its way out.
-        path.throughput *= exp(min(path.absorption - surface.absorption, vec3(0.0)) * hit.distance * f32(point.is_back));
+        path.throughput *=
+            exp(min(path.absorption - surface.absorption, vec3(0.0)) * hit.distance * f32(point.is_back));
         surface.base_color = tint_of_one_side(surface);
     }
-    path.radiance += path.throughput * surface.emissive * heuristic(path.density, emitter_density(point, path.last_reflection));
+    path.radiance +=
+        path.throughput * surface.emissive * heuristic(path.density, emitter_density(point, path.last_reflection));
     if path.rules.is_real_time != 0u {
         let roughness = 0.7 * sqrt(path.largest_alpha);
         surface.roughness = max(surface.roughness, roughness);

@@ -33,5 +33,9 @@ fn end_path(item: u32, path: Path) {
     }
     let sample = select(background(path.ray.direction), vec4(path.radiance, 1.0), path.first_distance < HUGE);
     let mean = textureLoad(reference_out, pixel);
-    textureStore(reference_out, pixel, select(mean + (sample - mean) / f32(samples_before + 1u), sample, samples_before == 0u));
+    textureStore(
+        reference_out,
+        pixel,
+        select(mean + (sample - mean) / f32(samples_before + 1u), sample, samples_before == 0u),
+    );
 }

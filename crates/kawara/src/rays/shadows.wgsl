@@ -14,7 +14,11 @@ fn relative_color(pixel: vec2u, incoming: Incoming, stored: vec3f) -> vec3f {
     let brdf = brdf_of(load_plain_surface(pixel), toward_camera(pixel));
     let own = incoming.illuminance * reflected(brdf, incoming.direction);
     let sum = direct_radiance(stored, brdf);
-    return select(vec3(1.0), own / luminance(own) * (luminance(sum) / sum), sum > vec3(TINY) & vec3(luminance(own) > TINY));
+    return select(
+        vec3(1.0),
+        own / luminance(own) * (luminance(sum) / sum),
+        sum > vec3(TINY) & vec3(luminance(own) > TINY),
+    );
 }
 
 fn trace_shadows(turn: Turn) {
@@ -33,7 +37,8 @@ fn trace_shadows(turn: Turn) {
     // learn, and darkness is the guess that can't leak into the neighbours.
     var arriving = vec4(turn.history.rgb * f32(turn.has_history && light_set.count > 0u), 0.0);
     let has_sun = largest(light_set.sun.intensity) > 0.0;
-    let facing_sun = max(-dot(light_set.sun.direction, point.face_normal), -dot(light_set.sun.direction, load_normal(pixel)));
+    let facing_sun =
+        max(-dot(light_set.sun.direction, point.face_normal), -dot(light_set.sun.direction, load_normal(pixel)));
     // One loop, so that tracing is compiled once.
     for (var step = u32(!has_sun || facing_sun <= 0.0); step <= u32(direct.a >= 0.0); step++) {
         var light = light_set.sun;
@@ -41,7 +46,12 @@ fn trace_shadows(turn: Turn) {
             light = lights[u32(direct.a)];
         }
         let incoming = incoming_light(light, point.position);
-        let passing = transmittance_to(departure, toward_disc(incoming.direction, light.angular_radius, u), incoming.distance, cone);
+        let passing = transmittance_to(
+            departure,
+            toward_disc(incoming.direction, light.angular_radius, u),
+            incoming.distance,
+            cone,
+        );
         if step == 0u {
             arriving = vec4(select(arriving.rgb, passing, light_set.count == 0u), luminance(passing));
         } else {

@@ -77,7 +77,13 @@ fn surface_walk(ray: Ray, range: vec2f, culls_backs: bool, random: f32) -> Walk 
 fn take_step(walk: ptr<function, Walk>, cone: Cone, most_casts: u32, hit: ptr<function, Hit>) -> bool {
     // For a shadow, any hit will do at first. Only if that one lets light by are the surfaces visited in order.
     let takes_any = walk.is_shadow && walk.casts == 0u;
-    *hit = cast_between(walk.ray, walk.start, walk.end, select(RAY_FLAG_NONE, RAY_FLAG_TERMINATE_ON_FIRST_HIT, takes_any), cone.pixel);
+    *hit = cast_between(
+        walk.ray,
+        walk.start,
+        walk.end,
+        select(RAY_FLAG_NONE, RAY_FLAG_TERMINATE_ON_FIRST_HIT, takes_any),
+        cone.pixel,
+    );
     walk.casts++;
     if is_miss(*hit) {
         return true;
@@ -93,7 +99,8 @@ fn take_step(walk: ptr<function, Walk>, cone: Cone, most_casts: u32, hit: ptr<fu
             let material = materials[instances[point.instance].material];
             tint = vec4(tint.rgb * exp(-material.absorption * (hit.distance - walk.start)), tint.a);
         }
-        tint.a *= f32(!walk.culls_backs || !point.is_back || has_flag(instances[point.instance], INSTANCE_DOUBLE_SIDED));
+        tint.a *=
+            f32(!walk.culls_backs || !point.is_back || has_flag(instances[point.instance], INSTANCE_DOUBLE_SIDED));
     }
     if walk.is_shadow {
         let through = walk.passing * mix(vec3(1.0), tint.rgb, tint.a);

@@ -34,7 +34,8 @@ fn in_frustum(center: vec3f, radius: f32) -> bool {
     let half_size = 0.5 * vec2f(view.size) + 2.0;
     let slope = half_size * view.pixel_spread;
     let beyond = abs(center.xy) - half_size * pixel_size(center.z);
-    return all(beyond <= radius * sqrt(1.0 + slope * slope)) && center.z + radius >= view.near && center.z - radius <= view.far;
+    return all(beyond <= radius * sqrt(1.0 + slope * slope)) && center.z + radius >= view.near
+        && center.z - radius <= view.far;
 }
 
 fn faces_away(instance: Instance, cluster: Cluster, center: vec3f, radius: f32) -> bool {

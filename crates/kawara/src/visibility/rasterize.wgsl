@@ -49,7 +49,8 @@ fn draw_triangle(id: u32) {
     let primitive = primitive_of(id);
     let instance = instances[primitive.instance];
     var triangle: ScreenTriangle;
-    if primitive.triangle >= instance.mesh.triangle_count || !project_triangle(instance, primitive.triangle, &triangle) {
+    if primitive.triangle >= instance.mesh.triangle_count
+        || !project_triangle(instance, primitive.triangle, &triangle) {
         return;
     }
     let box = pixel_box(triangle);

@@ -30,7 +30,11 @@ fn widen(thin: ScreenTriangle, is_point: bool, is_second_half: bool) -> ScreenTr
     }
     let end = vec4(along, 0.0, 0.0) * select(0.0, 0.5, is_point);
     let side = 0.5 * vec4(along.y, -along.x, 0.0, 0.0);
-    return ScreenTriangle(thin.a - (side + end) * thin.a.w, thin.b - (side - end) * thin.b.w, thin.b + (side + end) * thin.b.w);
+    return ScreenTriangle(
+        thin.a - (side + end) * thin.a.w,
+        thin.b - (side - end) * thin.b.w,
+        thin.b + (side + end) * thin.b.w,
+    );
 }
 
 fn is_thin(instance: Instance) -> bool {
@@ -39,7 +43,8 @@ fn is_thin(instance: Instance) -> bool {
 
 // Tells whether the triangle's side that faces the camera is drawn.
 fn project_triangle(instance: Instance, triangle: u32, projected: ptr<function, ScreenTriangle>) -> bool {
-    let corners = place_corners(instance, load_positions(instance.mesh.positions, triangle_vertices(instance, triangle)));
+    let corners =
+        place_corners(instance, load_positions(instance.mesh.positions, triangle_vertices(instance, triangle)));
     *projected = ScreenTriangle(project(corners[0]), project(corners[1]), project(corners[2]));
     if is_thin(instance) {
         *projected = widen(*projected, has_flag(instance, INSTANCE_POINTS), triangle % 2u == 1u);
@@ -69,13 +74,17 @@ fn edge_extent(start: vec4f, end: vec4f) -> vec4f {
         let crossing = mix(start.xy, end.xy, (view.near - start.z) / (end.z - start.z));
         // The crossing is a small difference of large numbers, so it gets room for their rounding.
         let error = 1e-6 * (abs(start.xy) + abs(end.xy));
-        extent = min(extent, vec4(crossing - error, -crossing - error) / select(1.0, view.near, view.pixel_spread > 0.0));
+        extent =
+            min(extent, vec4(crossing - error, -crossing - error) / select(1.0, view.near, view.pixel_spread > 0.0));
     }
     return extent;
 }
 
 fn pixel_box(triangle: ScreenTriangle) -> PixelBox {
-    let extent = min(edge_extent(triangle.a, triangle.b), min(edge_extent(triangle.b, triangle.c), edge_extent(triangle.c, triangle.a)));
+    let extent = min(
+        edge_extent(triangle.a, triangle.b),
+        min(edge_extent(triangle.b, triangle.c), edge_extent(triangle.c, triangle.a)),
+    );
     // Division and the edge tests round differently, by less than this many pixels.
     const SLACK = 1.0 / 256.0;
     let low = clamp(ceil(extent.xy - 0.5 - SLACK), vec2(0.0), vec2f(view.size));
