@@ -6,16 +6,15 @@
 #import rays/cells
 #import rays/path
 
-// A cell is believed once it has this many samples.
-const TRUSTED_SAMPLES = 16.0;
 // The share of the paths through a cell that go on to teach it is this over its samples, but at least SMALLEST_SHARE.
 const TEACHING_SAMPLES = 16.0;
 const SMALLEST_SHARE = 1.0 / 32.0;
 // Cells hold light over albedo, so that textures stay sharp. A surface that is darker than this in any colour
 // would teach them nothing of it, and is left out.
 const SMALLEST_ALBEDO = 1e-4;
-// Once the cache has had some frames to fill, a path ends at this bounce with whatever the cell knows. That loses only
-// light that has bounced three times out of the cache's reach, and spares the frame a few very long paths.
+// Once the cache has had some frames to fill, a path ends at this bounce with whatever the cell knows, which spares the
+// frame a few very long paths. If it knows nothing, only a path that carries little light ends.
+const NEGLIGIBLE_WEIGHT = 0.08;
 const LAST_BOUNCE = 3u;
 const FRAMES_TO_FILL = 16u;
 
@@ -38,16 +37,17 @@ fn consult_cache(path: ptr<function, Path>, vertex: ptr<function, Vertex>, dista
     }
     let may_teach = pupil == NONE && path.bounces < LAST_BOUNCE;
     let slot = find_cell(position, vertex.departure.face_normal, vertex.brdf.toward_viewer, may_teach);
+    let weight = path.throughput * albedo;
+    let gives_up = is_last && largest(weight) < NEGLIGIBLE_WEIGHT;
     if slot == NONE {
-        return is_last;
+        return gives_up;
     }
     // A path that may not teach leaves no trace, or it would matter whether the cell was added just before it came.
     if may_teach {
         atomicStore(&cache_cells[slot].idle, 0u);
     }
     let known = cache_cells[slot].mean;
-    let is_trusted = known.w >= TRUSTED_SAMPLES || is_last;
-    let weight = path.throughput * albedo;
+    let is_trusted = known.w >= TRUSTED_SAMPLES || gives_up || (is_last && known.w > 0.0);
     path.radiance += weight * known.rgb * f32(is_trusted);
     let chance = unit_float(hash(path.random.seed + hash(path.random.index + 1u)));
     if !may_teach || (is_trusted && chance >= max(TEACHING_SAMPLES / known.w, SMALLEST_SHARE)) {

@@ -11,6 +11,8 @@
 const BUCKET_SLOTS = 16u;
 // A cell's side is at most this share of its distance, and more than half of it.
 const CELL_ANGLE = 0.05;
+// A cell is believed once it has this many samples.
+const TRUSTED_SAMPLES = 16.0;
 // Sums count in steps of this many cd/m², in 64 bits.
 const SUM_STEP = 1.0 / 67108864.0;
 const LARGEST_SAMPLE = 4e9;
@@ -73,7 +75,7 @@ fn add_to_cell(slot: u32, radiance: vec3f) {
 // A cell that no path has come by for this many frames is dropped.
 const IDLE_FRAMES = 32u;
 
-// The most samples that a cell's mean may count for. Zero empties the cache.
+// The most samples that a cell's mean may count for. Too few to trust empty the cache.
 var<uniform> longest_cell_history: f32;
 
 // One thread for each bucket adds the last frame's samples to the means, and closes the gaps of dropped cells.
@@ -92,7 +94,7 @@ fn refresh(@builtin(global_invocation_id) thread: vec3u) {
         let idle = atomicExchange(&cache_cells[slot].idle, 0u) + 1u;
         let key = atomicExchange(&cache_keys[slot], 0u);
         cache_cells[slot].mean = vec4(0.0);
-        if idle < IDLE_FRAMES && longest_cell_history > 0.0 {
+        if idle < IDLE_FRAMES && longest_cell_history >= TRUSTED_SAMPLES {
             cache_cells[kept].mean = vec4((old.rgb * old.w + sum) / max(count, 1.0), min(count, longest_cell_history));
             atomicStore(&cache_cells[kept].idle, idle);
             atomicStore(&cache_keys[kept], key);

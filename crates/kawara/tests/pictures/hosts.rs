@@ -64,7 +64,8 @@ fn a_device_with_few_features_works_or_says_what_it_lacks() {
     assert!(refusal(Features::empty(), owner.adapter.limits()).contains("TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES"));
     let message = refusal(needed, Limits::default());
     assert!(message.contains("max_"), "{message}");
-    let expected = render(&owner, &scene, &from_above(), SIZE, "visibility.rasterizer=hardware");
+    let without = "effects.shadows=true effects.gi=true rays.backend=off visibility.rasterizer=hardware";
+    let expected = render(&owner, &scene, &from_above(), SIZE, without);
     assert_pixels_match(&plain(needed, owner.adapter.limits()).unwrap(), &expected, 0.02);
 }
 

@@ -32,7 +32,13 @@ fn the_reference_equals_mitsuba() {
     let gpu = gpu!();
     for (name, backend) in ["room_points", "room_panel"].into_iter().zip(BACKENDS) {
         let (scene, mitsuba) = room(name);
-        let picture = render(&gpu, &scene, &scene.cameras[0], ROOM_SIZE, &format!("mode=reference aa=taa {backend}"));
+        let picture = render(
+            &gpu,
+            &scene,
+            &scene.cameras[0],
+            ROOM_SIZE,
+            &format!("mode=reference reference.samples=640 aa=taa {backend}"),
+        );
         assert_tiles_match(&picture, &mitsuba, 8, 0.025);
     }
 }
