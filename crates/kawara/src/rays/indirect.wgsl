@@ -37,7 +37,9 @@ fn sky_correction(turn: Turn, path: Path) -> vec3f {
     }
     let known = environment_matte(load_normal(turn.pixel));
     let by_history = saturate(4.0 * luminance(turn.history.rgb) / max(luminance(known), TINY) - 0.6);
-    return (known - path.open_sky) * select(f32(path.first_distance == HUGE), by_history, turn.has_history);
+    // Any guess is unbiased that doesn't look at this sample. What is seen from outside the scene is mostly open.
+    let is_seen_from_outside = distance_from_depth(load_depth(turn.pixel)) > view.scene_radius;
+    return (known - path.open_sky) * select(f32(is_seen_from_outside), by_history, turn.has_history);
 }
 
 fn end_path(item: u32, path: Path) {
