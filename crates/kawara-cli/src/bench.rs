@@ -4,7 +4,7 @@ use crate::arguments::Bench;
 use crate::cuts::{self, Cut};
 use crate::failure::Failure;
 use crate::render::Format;
-use crate::session::Session;
+use crate::setup::Setup;
 use crate::timing::{self, Report};
 use crate::{files, print, progress, trace};
 
@@ -49,35 +49,33 @@ pub fn run(arguments: &Bench) -> Result<(), Failure> {
     }
     files::check_writable(arguments.last_frame.iter().chain(&arguments.trace).map(|path| path.as_path()))?;
     let settings = arguments.shared.resolve_settings()?;
-    let mut session = Session::open(&arguments.scene, &arguments.shared, settings, arguments.size)?;
+    let mut setup = Setup::open(&arguments.scene, &arguments.shared, settings, arguments.size)?;
     let bar = progress::bar("Timing", arguments.frames.into());
-    let prepare = |session: &mut Session, frame: u32| {
+    let prepare = |setup: &mut Setup, frame: u32| {
         bar.set_position(frame.into());
         let seconds = f64::from(frame) / FRAMES_PER_SECOND;
         if arguments.shared.animation.is_some() {
-            session.animate(seconds)?;
+            setup.animate(seconds)?;
         }
         let before = frame.checked_sub(1).map(|frame| f64::from(frame) / FRAMES_PER_SECOND);
-        if session.viewpoint.jumps(session.renderer.scene(), before, Some(seconds)) {
-            session.renderer.cut();
+        if setup.viewpoint.jumps(setup.renderer.scene(), before, Some(seconds)) {
+            setup.renderer.cut();
         }
-        Ok(session.camera(Some(seconds)))
+        Ok(setup.camera(Some(seconds)))
     };
-    timing::measure(&mut session, WARM_UP_FRAMES.min(arguments.frames.saturating_add(1)), |session, _| {
-        prepare(session, 0)
-    })?;
-    let mut frames = timing::measure(&mut session, arguments.frames, prepare)?;
+    timing::measure(&mut setup, WARM_UP_FRAMES.min(arguments.frames.saturating_add(1)), |setup, _| prepare(setup, 0))?;
+    let mut frames = timing::measure(&mut setup, arguments.frames, prepare)?;
     if let Some(path) = &arguments.last_frame {
-        let picture = session.renderer.picture()?;
+        let picture = setup.renderer.picture()?;
         files::uninterrupted(|| picture.save_png(path))?;
     }
     if let Some(path) = &arguments.trace {
         files::write_json(path, &trace::events(&frames.statistics.adapter, &frames.each))?;
     }
-    let cuts = if arguments.cuts { cuts::measure(&mut session)? } else { Vec::new() };
-    let camera = prepare(&mut session, arguments.frames)?;
-    session.renderer.count_work(&camera, session.size)?;
-    let counted = session.renderer.statistics();
+    let cuts = if arguments.cuts { cuts::measure(&mut setup)? } else { Vec::new() };
+    let camera = prepare(&mut setup, arguments.frames)?;
+    setup.renderer.count_work(&camera, setup.size)?;
+    let counted = setup.renderer.statistics();
     (frames.statistics.lights, frames.statistics.rays) = (counted.lights, counted.rays);
     drop(bar);
 

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::failure::Failure;
-use crate::session::Session;
+use crate::setup::Setup;
 
 /// Rays that keep finding new tiles may never let textures settle.
 const MOST_FRAMES: u32 = 2000;
@@ -22,30 +22,30 @@ pub struct Cut {
 }
 
 /// Jumps to the start of each shot of the camera's path after the first, where the timed frames began.
-pub fn measure(session: &mut Session) -> Result<Vec<Cut>, Failure> {
-    let path = session.renderer.scene().camera_path.as_ref().filter(|_| session.path_duration().is_some());
+pub fn measure(setup: &mut Setup) -> Result<Vec<Cut>, Failure> {
+    let path = setup.renderer.scene().camera_path.as_ref().filter(|_| setup.path_duration().is_some());
     let times: Vec<_> = path.into_iter().flat_map(|path| path.cuts().skip(1)).collect();
-    times.into_iter().map(|seconds| jump(session, seconds)).collect()
+    times.into_iter().map(|seconds| jump(setup, seconds)).collect()
 }
 
-fn jump(session: &mut Session, seconds: f64) -> Result<Cut, Failure> {
-    let camera = session.camera(Some(seconds));
-    let before = session.renderer.statistics().textures.tiles_loaded;
+fn jump(setup: &mut Setup, seconds: f64) -> Result<Cut, Failure> {
+    let camera = setup.camera(Some(seconds));
+    let before = setup.renderer.statistics().textures.tiles_loaded;
     let mut cut = Cut { sharp_ms: 0.0, complete_ms: 0.0, settled_ms: None, tiles_loaded: 0, worst_frame_ms: 0.0 };
     let (start, mut last_ms) = (Instant::now(), 0.0);
     let mut arrivals = Vec::new();
-    session.renderer.cut();
+    setup.renderer.cut();
     for _ in 0..MOST_FRAMES {
-        session.renderer.render(&camera, session.size)?;
-        session.gpu.wait()?;
+        setup.renderer.render(&camera, setup.size)?;
+        setup.gpu.wait()?;
         let now_ms = 1e3 * start.elapsed().as_secs_f64();
         cut.worst_frame_ms = cut.worst_frame_ms.max(now_ms - std::mem::replace(&mut last_ms, now_ms));
-        let loaded = session.renderer.statistics().textures.tiles_loaded - before;
+        let loaded = setup.renderer.statistics().textures.tiles_loaded - before;
         if loaded != cut.tiles_loaded {
             (cut.complete_ms, cut.tiles_loaded) = (now_ms, loaded);
             arrivals.push((now_ms, loaded));
         }
-        if session.renderer.textures_are_settled() {
+        if setup.renderer.textures_are_settled() {
             cut.settled_ms = Some(now_ms);
             break;
         }

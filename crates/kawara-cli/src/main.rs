@@ -7,7 +7,7 @@ mod failure;
 mod files;
 mod progress;
 mod render;
-mod session;
+mod setup;
 mod timing;
 mod trace;
 mod view;

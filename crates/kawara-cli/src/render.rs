@@ -8,7 +8,7 @@ use kawara::settings::{Auto, Mode, ReferenceSettings};
 
 use crate::arguments::Render;
 use crate::failure::Failure;
-use crate::session::Session;
+use crate::setup::Setup;
 use crate::{files, progress, timing};
 
 /// How many frames `--stats` times after the picture is made.
@@ -43,12 +43,12 @@ pub fn run(arguments: &Render) -> Result<(), Failure> {
     let format = check_output(arguments)?;
     let mut settings = arguments.shared.resolve_settings()?;
     settings.transparent |= arguments.transparent;
-    let mut session = Session::open(&arguments.scene, &arguments.shared, settings, arguments.size)?;
+    let mut setup = Setup::open(&arguments.scene, &arguments.shared, settings, arguments.size)?;
 
     let is_timed = arguments.frames.is_some() || arguments.time.is_some() || arguments.shared.animation.is_some();
-    let is_moving = !session.renderer.scene().animations().is_empty() || session.path_duration().is_some();
+    let is_moving = !setup.renderer.scene().animations().is_empty() || setup.path_duration().is_some();
     if is_timed && is_moving && format == Format::Png {
-        fix_exposure(&mut session)?;
+        fix_exposure(&mut setup)?;
     }
     let only_frame = (arguments.time.unwrap_or(0.0) * arguments.fps).round() as u32;
     let frames = arguments.frames.clone().unwrap_or(only_frame..=only_frame);
@@ -62,20 +62,20 @@ pub fn run(arguments: &Render) -> Result<(), Failure> {
         if !(arguments.skip_existing && path.is_file()) {
             seconds = is_timed.then(|| arguments.time.unwrap_or(f64::from(frame) / arguments.fps));
             let start = Instant::now();
-            let rendered = settle_at(&mut session, seconds);
+            let rendered = settle_at(&mut setup, seconds);
             picture_ms = Some(1e3 * start.elapsed().as_secs_f64());
             finish(writing.take())?;
             rendered?;
-            writing = Some(start_writing(&session, format, path)?);
+            writing = Some(start_writing(&setup, format, path)?);
         }
         bar.iter().for_each(|bar| bar.inc(1));
     }
     finish(writing)?;
 
     if let Some(path) = &arguments.stats {
-        let camera = session.camera(seconds);
-        let frames = timing::measure(&mut session, TIMED_FRAMES, |_, _| Ok(camera.clone()))?;
-        let (mode, reference) = (session.renderer.settings().mode, session.renderer.settings().reference);
+        let camera = setup.camera(seconds);
+        let frames = timing::measure(&mut setup, TIMED_FRAMES, |_, _| Ok(camera.clone()))?;
+        let (mode, reference) = (setup.renderer.settings().mode, setup.renderer.settings().reference);
         let reference = (mode == Mode::Reference).then_some(reference);
         files::write_json(path, &Stats { mode, reference, picture_ms, frames })?;
     }
@@ -103,41 +103,41 @@ fn numbered(pattern: &Path, frame: u32) -> PathBuf {
     pattern.with_file_name(format!("{before}{frame:0width$}{}", &name[end..], width = end - before.len()))
 }
 
-fn settle_at(session: &mut Session, seconds: Option<f64>) -> Result<(), Failure> {
+fn settle_at(setup: &mut Setup, seconds: Option<f64>) -> Result<(), Failure> {
     if let Some(seconds) = seconds {
-        session.animate(seconds)?;
+        setup.animate(seconds)?;
     }
-    let camera = session.camera(seconds);
-    Ok(session.renderer.settle(&camera, session.size)?)
+    let camera = setup.camera(seconds);
+    Ok(setup.renderer.settle(&camera, setup.size)?)
 }
 
 /// Meters the animation's first moment, so that every frame gets one exposure whichever part is rendered.
-fn fix_exposure(session: &mut Session) -> Result<(), Failure> {
+fn fix_exposure(setup: &mut Setup) -> Result<(), Failure> {
     /// The reading is a mean over the picture, which a few frames give well enough.
     const METERED_FRAMES: u32 = 8;
-    let mut settings = session.renderer.settings().clone();
+    let mut settings = setup.renderer.settings().clone();
     if settings.exposure == Auto::Auto {
         let mut quick = settings.clone();
         quick.still_frames = Auto::Value(METERED_FRAMES);
         quick.reference.samples = quick.reference.samples.min(4 * METERED_FRAMES);
-        session.renderer.set_settings(quick)?;
-        settle_at(session, Some(0.0))?;
-        settings.exposure = Auto::Value(session.renderer.exposure()?);
-        session.renderer.set_settings(settings)?;
+        setup.renderer.set_settings(quick)?;
+        settle_at(setup, Some(0.0))?;
+        settings.exposure = Auto::Value(setup.renderer.exposure()?);
+        setup.renderer.set_settings(settings)?;
     }
     Ok(())
 }
 
 type Writing = JoinHandle<Result<(), kawara::Error>>;
 
-fn start_writing(session: &Session, format: Format, path: PathBuf) -> Result<Writing, Failure> {
+fn start_writing(setup: &Setup, format: Format, path: PathBuf) -> Result<Writing, Failure> {
     Ok(match format {
         Format::Png => {
-            let picture = session.renderer.picture()?;
+            let picture = setup.renderer.picture()?;
             std::thread::spawn(move || files::uninterrupted(|| picture.save_png(path)))
         }
         Format::Exr => {
-            let radiance = session.renderer.radiance()?;
+            let radiance = setup.renderer.radiance()?;
             std::thread::spawn(move || files::uninterrupted(|| radiance.save_exr(path)))
         }
     })

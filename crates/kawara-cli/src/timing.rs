@@ -5,7 +5,7 @@ use std::time::Instant;
 use kawara::{Camera, Statistics};
 
 use crate::failure::Failure;
-use crate::session::Session;
+use crate::setup::Setup;
 
 /// What `--stats` and `bench --json` write. Times are medians over the frames, in milliseconds.
 #[derive(serde::Serialize)]
@@ -34,23 +34,23 @@ pub struct TimedFrame {
 
 /// Renders frames one after another, each from the camera that `prepare` gives for its number.
 pub fn measure(
-    session: &mut Session,
+    setup: &mut Setup,
     frames: u32,
-    mut prepare: impl FnMut(&mut Session, u32) -> Result<Camera, kawara::Error>,
+    mut prepare: impl FnMut(&mut Setup, u32) -> Result<Camera, kawara::Error>,
 ) -> Result<Report, Failure> {
     let (mut each, origin) = (Vec::new(), Instant::now());
     let now_ms = || 1e3 * origin.elapsed().as_secs_f64();
     for frame in 0..frames {
         let start_ms = now_ms();
-        let camera = prepare(session, frame)?;
-        session.renderer.render(&camera, session.size)?;
+        let camera = prepare(setup, frame)?;
+        setup.renderer.render(&camera, setup.size)?;
         let cpu_ms = now_ms() - start_ms;
-        session.gpu.wait()?;
+        setup.gpu.wait()?;
         each.push(TimedFrame {
             start_ms,
             cpu_ms,
             frame_ms: now_ms() - start_ms,
-            statistics: session.renderer.statistics(),
+            statistics: setup.renderer.statistics(),
         });
     }
 
@@ -61,21 +61,13 @@ pub fn measure(
             None => passes.push((name, vec![milliseconds])),
         }
     }
-    let mut statistics = session.renderer.statistics();
+    let mut statistics = setup.renderer.statistics();
     // A pass takes no time in the frames that skip it.
     passes.iter_mut().for_each(|(_, times)| times.resize(frames as usize, 0.0));
     statistics.passes = passes.into_iter().map(|(name, mut times)| (name, quantile(&mut times, 0.5))).collect();
     let (mut walls, mut cpus): (Vec<_>, Vec<_>) = each.iter().map(|frame| (frame.frame_ms, frame.cpu_ms)).unzip();
     let (frame_ms, frame_ms_p99) = (quantile(&mut walls, 0.5), quantile(&mut walls, 0.99));
-    Ok(Report {
-        size: session.size,
-        frames,
-        frame_ms,
-        frame_ms_p99,
-        cpu_ms: quantile(&mut cpus, 0.5),
-        statistics,
-        each,
-    })
+    Ok(Report { size: setup.size, frames, frame_ms, frame_ms_p99, cpu_ms: quantile(&mut cpus, 0.5), statistics, each })
 }
 
 /// By nearest rank.

@@ -13,7 +13,7 @@ use super::Waker;
 use super::shot::{Backdrop, Document, Handle};
 use crate::arguments::Shared;
 use crate::failure::Failure;
-use crate::session::open_environment;
+use crate::setup::open_environment;
 
 /// How often files are looked at. A changed one is read once it has stayed the same for as long.
 const WATCH_INTERVAL: Duration = Duration::from_millis(300);

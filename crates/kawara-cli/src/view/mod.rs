@@ -26,7 +26,7 @@ use winit::window::{Fullscreen, Window, WindowId};
 
 use crate::arguments::{View, WindowDevice};
 use crate::failure::Failure;
-use crate::session::is_software;
+use crate::setup::is_software;
 use interface::{Interface, Request};
 use screen::Screen;
 use viewer::Viewer;

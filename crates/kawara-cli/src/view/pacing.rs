@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::shot::Shot;
 use super::studio::{Drawn, Job};
-use crate::session::DEFAULT_SOFTWARE_SIZE;
+use crate::setup::DEFAULT_SOFTWARE_SIZE;
 
 /// After this many frames of one shot, history and exposure change no more, and the GPU may rest.
 const CONVERGED_FRAMES: u32 = 256;

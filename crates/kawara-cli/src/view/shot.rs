@@ -11,7 +11,7 @@ use kawara::{Camera, Scene, Settings};
 
 use super::navigation::Gaze;
 use crate::arguments::Shared;
-use crate::session::Viewpoint;
+use crate::setup::Viewpoint;
 
 /// Something large that never changes, and so is equal only to its own clones.
 pub struct Handle<T>(Arc<T>);

@@ -15,7 +15,7 @@ use super::shot::{Backdrop, Document, Handle, Shot};
 use super::studio::{Drawn, Job, Studio};
 use crate::arguments::{Loading, Shared, View};
 use crate::failure::{Failure, printable};
-use crate::session::{Viewpoint, is_software};
+use crate::setup::{Viewpoint, is_software};
 
 /// A message over the picture.
 pub struct Notice {

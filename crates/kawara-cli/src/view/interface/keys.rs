@@ -4,7 +4,7 @@ use egui::{Key, KeyboardShortcut, Modifiers, RichText, Ui};
 use kawara::glam::DVec3;
 
 use super::{Interface, Request, Tab, heading, table};
-use crate::session::Viewpoint;
+use crate::setup::Viewpoint;
 use crate::view::viewer::Viewer;
 
 type Action = fn(&mut Interface, &mut Viewer);

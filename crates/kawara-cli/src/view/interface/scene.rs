@@ -4,7 +4,7 @@ use egui::Ui;
 use indicatif::{HumanBytes, HumanCount};
 
 use super::{choose, heading, settings, table, text_field};
-use crate::session::Viewpoint;
+use crate::setup::Viewpoint;
 use crate::view::shot::Document;
 use crate::view::viewer::Viewer;
 

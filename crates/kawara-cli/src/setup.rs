@@ -58,7 +58,7 @@ pub fn open_environment(name: &Path) -> Result<Option<Environment>, Failure> {
     })
 }
 
-pub struct Session {
+pub struct Setup {
     pub gpu: Gpu,
     pub renderer: Renderer,
     pub size: [u32; 2],
@@ -108,7 +108,7 @@ impl Shared {
     }
 }
 
-impl Session {
+impl Setup {
     pub fn open(name: &Path, shared: &Shared, settings: Settings, size: Option<[u32; 2]>) -> Result<Self, Failure> {
         // A driver takes about as long to start as a scene to load.
         let (scene, gpu) = std::thread::scope(|threads| {
