@@ -31,6 +31,9 @@ pub fn jitter(frame: u32) -> Vec2 {
     (point.as_vec2() + 0.5) / 65536.0 - 0.5
 }
 
+/// A live picture is clamped for this long after it stops, until the outlines that a jump leaves behind have faded.
+const FRAMES_TO_CLEAR: u32 = 24;
+
 /// How far history is trusted in a frame.
 #[derive(Clone, Copy)]
 pub struct Memory {
@@ -50,7 +53,10 @@ impl Memory {
     /// that what motion left in it fades with the square of time.
     pub fn live(view: &View, still_frames: u32) -> Self {
         let frames = FRAMES_IN_MOTION * view.enlargement() + still_frames as f32;
-        Self { kept: kept_of(frames.min(view.frame as f32).min(MOST_LIVE_FRAMES)), is_still: still_frames > 0 }
+        Self {
+            kept: kept_of(frames.min(view.frame as f32).min(MOST_LIVE_FRAMES)),
+            is_still: still_frames > FRAMES_TO_CLEAR,
+        }
     }
 }
 

@@ -158,7 +158,9 @@ fn find_history(pixel: vec2u, shift: vec2f, approach: f32, around: Neighborhood)
     let old = load_trail(vec2i(before));
     let parting = saturate(distance(old.shift, shift) - 0.1);
     let haste = max(saturate(length(shift) / FAST), parting);
-    let contrast = old.contrast * (1.0 - haste);
+    // The background has no motion to show that the camera's travel took a silhouette far from here.
+    let parallax = distance(view.eye, view.previous_eye) / pixel_size(distance_from_depth(old.depth));
+    let contrast = old.contrast * (1.0 - haste) * f32(parallax < 4.0 * FAST);
     let missed = max(contrast - (around.highest.x - around.lowest.x), 0.0);
     let slack = 0.5 * vec4(vec3(missed), missed / max(contrast, TINY));
     let reach = around.deviation * mix(DEVIATIONS.x, DEVIATIONS.y, haste);

@@ -5,7 +5,7 @@ use kawara::scene::Material;
 use kawara::{Camera, Gpu, Picture, Renderer, Scene};
 
 use crate::compare::{assert_pixels_match, assert_tiles_match, color, mean};
-use crate::stage::{exact, floor, from_above, gpu, matte, quad, render, scene_of, unlit};
+use crate::stage::{exact, floor, from_above, gpu, looking, matte, quad, render, scene_of, sphere, unlit};
 
 const SIDE: u32 = 64;
 const SIZE: [u32; 2] = [SIDE; 2];
@@ -208,4 +208,19 @@ fn a_host_gets_jittered_frames_with_their_jitter() {
     let position = from_above().position + DVec3::new(jitter.x, 0.0, jitter.y) * PIXEL;
     let moved = render(&gpu, &scene, &Camera { position, ..from_above() }, SIZE, "");
     assert!(decibels(&renderer.radiance().unwrap(), &moved) > 33.0);
+}
+
+#[test]
+fn a_jump_of_the_camera_leaves_no_outline_behind() {
+    let (gpu, size) = (gpu!(), [48, 48]);
+    let scene = scene_of([(sphere([0.0; 3], 1.0, 12), unlit([0.1, 0.3, 1.0]))], []);
+    let mut renderer = Renderer::new(&gpu, scene, exact("aa=taa")).unwrap();
+    for (distance, frames) in [(3.0, 12), (12.0, 40)] {
+        (0..frames).for_each(|_| _ = renderer.render(&looking([0.0, 0.0, distance], [0.0; 3]), size).unwrap());
+    }
+    // The sphere now spans ten pixels in the middle.
+    let picture = renderer.radiance().unwrap();
+    let beside = (0..48).flat_map(|y| (0..16).map(move |x| (x, y)));
+    let brightest = beside.map(|(x, y)| picture.pixel(x, y)[2]).fold(0.0, f32::max);
+    assert!(brightest < 1e-3, "{brightest}");
 }
