@@ -100,7 +100,7 @@ fn shadows_follow_the_pose_and_a_frame_alone_equals_one_of_a_sequence() {
     let (gpu, camera) = (gpu!(), looking([0.0, 3.5, 2.0], [0.0; 3]));
     let mut scene = troupe();
     scene.materials[1].textures.clear();
-    for backend in BACKENDS {
+    for backend in backends(&gpu) {
         let reference = format!("{backend} mode=reference reference.samples=1 reference.bounces=1");
         let mut renderer = Renderer::new(&gpu, scene.clone(), exact(&reference)).unwrap();
         renderer.settle(&camera, SIZE).unwrap();

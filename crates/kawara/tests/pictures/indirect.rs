@@ -30,7 +30,7 @@ fn mirror() -> Material {
 #[test]
 fn the_reference_equals_mitsuba() {
     let gpu = gpu!();
-    for (name, backend) in ["room_points", "room_panel"].into_iter().zip(BACKENDS) {
+    for (name, backend) in ["room_points", "room_panel"].into_iter().zip(backends(&gpu)) {
         let (scene, mitsuba) = room(name);
         let picture = render(
             &gpu,
@@ -58,7 +58,13 @@ fn a_pipeline_and_inline_queries_give_the_same_picture_every_time() {
     let (gpu, (mut scene, _)) = (gpu!(), room("room_points"));
     add(&mut scene, sphere([0.4, 0.4, -0.3], 0.4, 8), Material { roughness: 0.3, ..mirror() });
     let [inline, pipeline, again] = [0, 1, 0].map(|backend| {
-        render(&gpu, &scene, &scene.cameras[0], ROOM_SIZE, &format!("{EFFECTS} still_frames=6 {}", BACKENDS[backend]))
+        render(
+            &gpu,
+            &scene,
+            &scene.cameras[0],
+            ROOM_SIZE,
+            &format!("{EFFECTS} still_frames=6 {}", backends(&gpu)[backend]),
+        )
     });
     assert_tiles_match(&pipeline, &inline, 4, 0.02);
     assert!(inline == again);
@@ -136,7 +142,7 @@ fn a_mirror_shows_a_masked_chequer() {
     scene.environment = Some(Environment::uniform(Vec3::Z));
     let expected =
         floor_picture(&under_the_occluders(), [16, 16], |point| if is_hole(point) { Vec3::Z } else { Vec3::X });
-    for backend in BACKENDS {
+    for backend in backends(&gpu) {
         let picture =
             render(&gpu, &scene, &under_the_occluders(), [16, 16], &format!("effects.reflections=true {backend}"));
         assert_tiles_match(&picture, &expected, 4, 0.25);
@@ -172,7 +178,7 @@ fn a_still_view_does_not_crawl_and_a_light_switched_off_is_gone_at_once() {
     let camera = scene.cameras[0].clone();
     let mut remaining = scene.clone();
     remaining.lights.remove(0);
-    for backend in BACKENDS {
+    for backend in backends(&gpu) {
         let changes = format!("{EFFECTS} {backend} still_frames=48");
         let mut renderer = Renderer::new(&gpu, scene.clone(), exact(&changes)).unwrap();
         renderer.settle(&camera, ROOM_SIZE).unwrap();

@@ -36,7 +36,7 @@ pub fn under_canopy(lights: &[Light], point: Vec3) -> Vec3 {
 fn a_point_light_casts_an_exact_shadow() {
     let (gpu, lights) = (gpu!(), [point_light([0.21, 2.0, -0.13], 5.0, None)]);
     let expected = floor_picture(&under_the_occluders(), [48, 48], |point| under_canopy(&lights, point));
-    for backend in BACKENDS {
+    for backend in backends(&gpu) {
         let picture = render(&gpu, &canopy(lights), &under_the_occluders(), [48, 48], &format!("{SHADOWS} {backend}"));
         assert_pixels_match(&picture, &expected, 0.02);
     }
@@ -53,7 +53,7 @@ fn each_of_64_coloured_lights_casts_its_shadow_with_one_ray_a_pixel() {
         }
     });
     let expected = floor_picture(&under_the_occluders(), [48, 48], |point| under_canopy(&lights, point));
-    for backend in BACKENDS {
+    for backend in backends(&gpu) {
         let mut renderer =
             Renderer::new(&gpu, canopy(lights), exact(&format!("{SHADOWS} {backend} still_frames=32"))).unwrap();
         renderer.settle(&under_the_occluders(), [48, 48]).unwrap();
@@ -115,7 +115,7 @@ fn a_masked_chequer_casts_a_chequered_shadow() {
     add(&mut scene, floor([0.0; 3], 4.0), matte([1.0; 3]));
     scene.lights.push(sun([0.0, -1.0, 0.0], PI));
     let expected = floor_picture(&under_the_occluders(), [32, 32], |point| Vec3::splat(is_hole(point).into()));
-    for backend in BACKENDS {
+    for backend in backends(&gpu) {
         assert_pixels_match(
             &render(&gpu, &scene, &under_the_occluders(), [32, 32], &format!("{SHADOWS} {backend}")),
             &expected,
@@ -127,7 +127,7 @@ fn a_masked_chequer_casts_a_chequered_shadow() {
 #[test]
 fn a_coarse_sphere_has_no_acne_and_a_smooth_terminator_at_any_scale() {
     let gpu = gpu!();
-    for (scale, backend) in [(1e-3, BACKENDS[0]), (1.0, BACKENDS[1]), (1e4, BACKENDS[0])] {
+    for (scale, backend) in [1e-3, 1.0, 1e4].into_iter().zip(backends(&gpu).into_iter().cycle()) {
         let mut scene = scene_of([(sphere([0.0; 3], 0.5, 8), matte([1.0; 3]))], [sun([-1.0, -0.3, -0.1], PI)]);
         scene.instances[0].transform =
             DAffine3::from_scale(DVec3::splat(scale)) * DAffine3::from_translation(DVec3::splat(3.0));

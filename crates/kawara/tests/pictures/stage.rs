@@ -21,7 +21,22 @@ macro_rules! gpu {
 }
 pub(crate) use gpu;
 
-pub const BACKENDS: [&str; 2] = ["rays.backend=inline", "rays.backend=pipeline"];
+/// The settings for inline queries and for a ray pipeline. One that the adapter lacks is skipped, and the other
+/// takes its place.
+pub fn backends(gpu: &Gpu) -> [&'static str; 2] {
+    use kawara::wgpu::Features;
+    let needs = [
+        ("rays.backend=inline", Features::EXPERIMENTAL_RAY_QUERY),
+        ("rays.backend=pipeline", Features::EXPERIMENTAL_RAY_TRACING_PIPELINES),
+    ];
+    needs.map(|(setting, feature)| {
+        if gpu.device.features().contains(feature) {
+            return setting;
+        }
+        kawara::gpu::testing::skip(format_args!("the adapter can't do {setting}"));
+        "rays.backend=auto"
+    })
+}
 
 /// Settings under which each pixel is the exact value at its centre, changed by `KEY=VALUE` words.
 pub fn exact(changes: &str) -> Settings {

@@ -233,7 +233,7 @@ fn frosted_glass_glows_with_a_light_behind_it() {
         let visibility = 0.5 / (mirrored.y + (alpha * alpha + (1.0 - alpha * alpha) * mirrored.y.powi(2)).sqrt());
         tint * distribution * visibility * mirrored.y * 2.0 / light.distance_squared(point)
     });
-    let pipeline = format!("{EFFECTS} rays.backend=pipeline still_frames=2");
+    let pipeline = format!("{EFFECTS} {} still_frames=2", backends(&gpu)[1]);
     for changes in ["", &pipeline, "mode=reference reference.samples=16"] {
         assert_pixels_match(&render(&gpu, &scene, &from_above(), [16, 16], changes), &expected, 0.01);
     }
