@@ -135,7 +135,7 @@ fn bounce_off(path: ptr<function, Path>, vertex: Vertex, odds: f32, choices: vec
 // What the path's ray brings if it gets away.
 fn light_from_environment(path: Path) -> vec3f {
     let weight = heuristic(path.density, environment_density(path.ray.direction));
-    return path.throughput * environment_radiance(path.ray.direction) * weight;
+    return path.throughput * environment_along(path) * weight;
 }
 
 // Sets off along `path.ray`, if that can still bring light.
