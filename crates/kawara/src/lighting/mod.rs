@@ -17,7 +17,9 @@ const LIST_THREADS: u32 = 64;
 /// About how many bins the screen has at any size. More make binning slower and the tiles' lists quicker.
 const BINS: u32 = 512;
 /// The room in the tiles' lists, as a mean length. Tiles past it are shaded more slowly from their bins.
-const MEAN_LIST_LENGTH: u32 = 512;
+const MEAN_LIST_LENGTH: u64 = 512;
+/// More room for each light: one that is smaller than a tile may still lie in four, so small pictures have long lists.
+const ENTRIES_PER_LIGHT: u64 = 4;
 
 /// `Tiling` in `tiles.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -44,6 +46,11 @@ impl Tiling {
     fn bin_count(&self) -> u32 {
         self.bins[0] * self.bins[1]
     }
+
+    /// For the entries of all lists.
+    fn room(&self, lights: u64) -> u64 {
+        (self.tile_count() * MEAN_LIST_LENGTH + lights * ENTRIES_PER_LIGHT).min(self.tile_count() * lights)
+    }
 }
 
 /// Leaves `direct_light`: all lights but the sun, summed exactly and without shadows.
@@ -65,8 +72,7 @@ pub fn cull_around(graph: &mut Graph, view: &View, world: &World, plan: &Plan, b
     let lights = world.lights.listed_count();
     // Buffers are sized for the largest tiling, so that they stay when the render scale moves.
     let [tiling, largest] = [view.size, view.capacity].map(|size| Tiling::new(size, view.capacity, lights));
-    let entry_bytes =
-        (4 * largest.tile_count() * u64::from(lights.min(MEAN_LIST_LENGTH))).min(binding_limit(&graph.gpu));
+    let entry_bytes = (4 * largest.room(lights.into())).min(binding_limit(&graph.gpu));
     let blocks_in_tile = u64::from(BLOCKS_IN_TILE[0] * BLOCKS_IN_TILE[1]);
     graph.resources.buffer("block_bounds", BLOCK_BOUNDS_BYTES * blocks_in_tile * largest.tile_count());
     graph.resources.buffer("bin_masks", 4 * u64::from(largest.bin_count()) * u64::from(largest.words));
