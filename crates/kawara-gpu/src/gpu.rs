@@ -277,6 +277,11 @@ impl Gpu {
         buffer
     }
 
+    /// Whether shaders run on the CPU, as with lavapipe or WARP.
+    pub fn is_software(&self) -> bool {
+        self.device.adapter_info().device_type == wgpu::DeviceType::Cpu
+    }
+
     /// Compiles a shader of the program's own without the run-time checks that cost time. Indexing stays checked.
     ///
     /// Its loops must end, it must not divide an integer by zero, and its rays must be finite and its ray queries

@@ -4,7 +4,9 @@ use kawara_gpu::{Gpu, Timer};
 
 use crate::rays::{self, PathRules};
 use crate::screen_occlusion::OcclusionRules;
-use crate::settings::{AntiAliasing, LightCulling, Mode, Rasterizer, RayBackend, Settings, ShadowMapSettings, Show};
+use crate::settings::{
+    AntiAliasing, LightCulling, LightLists, Mode, Rasterizer, RayBackend, Settings, ShadowMapSettings, Show,
+};
 use crate::world::{UNLIMITED, World, flag};
 use crate::{Error, visibility};
 
@@ -19,6 +21,8 @@ pub struct Plan {
     pub compute_raster: bool,
     pub occlusion_culling: bool,
     pub light_culling: bool,
+    /// Whether opaque surfaces are lit from a list for each block, in place of each tile.
+    pub block_lists: bool,
     /// Never `Auto`.
     pub backend: RayBackend,
     pub shadows: bool,
@@ -40,7 +44,7 @@ pub struct Plan {
     pub transparent: bool,
     /// Whether the reference's paths start all over their pixels.
     pub anti_aliased: bool,
-    /// `None` for the reference and for views of inner values.
+    /// `AntiAliasing::None` for the reference and for views of inner values.
     pub aa: AntiAliasing,
     /// Whether shaders count lights and rays.
     pub counts: bool,
@@ -58,6 +62,16 @@ impl Plan {
         if settings.target_ms > 0.0 && !gpu.device.features().contains(Timer::FEATURES) {
             return Err(Error::Unsupported("timestamps, which `target_ms` needs".into()));
         }
+        let has_subgroups = gpu.device.features().contains(wgpu::Features::SUBGROUP);
+        let block_lists = match settings.lights.lists {
+            LightLists::Auto => has_subgroups && gpu.is_software(),
+            LightLists::Tiles => false,
+            LightLists::Blocks if has_subgroups => true,
+            LightLists::Blocks => {
+                return Err(Error::Unsupported("subgroups, which `lights.lists=blocks` needs".into()));
+            }
+        };
+        let light_culling = settings.lights.culling == LightCulling::Tiled;
         let backend = rays::choose_backend(gpu, settings.rays.backend)?;
         let is_reference = settings.mode == Mode::Reference;
         if is_reference && backend == RayBackend::Off {
@@ -96,7 +110,8 @@ impl Plan {
         Ok(Self {
             compute_raster: can_compute && settings.visibility.rasterizer != Rasterizer::Hardware,
             occlusion_culling: settings.visibility.occlusion_culling,
-            light_culling: settings.lights.culling == LightCulling::Tiled,
+            light_culling,
+            block_lists: block_lists && light_culling,
             backend,
             shadows: traces && effects.shadows && has_lights,
             matte: matte.filter(|_| traces),

@@ -1,4 +1,5 @@
-// Finds the lights of each tile in three steps, from the bounds of its pixels.
+// The first two steps of light culling: the bounds of each block's pixels, and the lights of each bin. The third is
+// `list_tiles.wgsl` or `list_blocks.wgsl`.
 
 #import common/items
 #import lighting/beam
@@ -24,7 +25,7 @@ struct Bin {
 }
 
 struct Bins {
-    // Entries that tiles have taken from `tile_entries`.
+    // Entries that lists have taken from `list_entries`.
     entries_taken: atomic<u32>,
     bounds: array<Bin>,
 }
@@ -34,9 +35,9 @@ var<storage, read_write> block_bounds: array<BlockBounds>;
 // Zeroed before the first step.
 var<storage, read_write> bins: Bins;
 var<storage, read_write> bin_masks: array<u32>;
-// Each tile's run of `tile_entries` as start and length. A start of NONE means that it has no list.
-var<storage, read_write> tile_lists: array<vec2u>;
-var<storage, read_write> tile_entries: array<u32>;
+// Each tile's or block's run of `list_entries` as start and length. A start of NONE means that it has no list.
+var<storage, read_write> light_lists: array<vec2u>;
+var<storage, read_write> list_entries: array<u32>;
 
 // Keeps rounding in the bounds from cutting off a surface that lies on them.
 const MARGIN = 1.00001;
@@ -72,7 +73,7 @@ fn bound_blocks(@builtin(global_invocation_id) thread: vec3u) {
 }
 
 fn store_bounds(corner: vec2u, bounds: BlockBounds) {
-    block_bounds[tile_index(corner / TILE) * BLOCKS_IN_TILE + block_in_tile(corner)] = bounds;
+    block_bounds[block_index(corner)] = bounds;
     if bounds.far > 0.0 {
         let bin = bin_index(corner / TILE);
         atomicMax(&bins.bounds[bin].nearest_depth, bitcast<u32>(depth_from_distance(bounds.near)));
@@ -99,38 +100,11 @@ fn bin_lights(@builtin(global_invocation_id) thread: vec3u) {
     bin_masks[bin * tiling.words + word] = mask;
 }
 
-const LIST_THREADS = 64u;
-
-var<workgroup> thread_counts: array<u32, LIST_THREADS>;
-var<workgroup> list: vec2u;
-
-// Tests this thread's share of the bin's lights against the tile, and writes those that pass from `place` on,
-// unless that is NONE. Gives their number.
-fn gather_lights(tile: vec2u, beam: Beam, thread: u32, place: u32) -> u32 {
-    let share = (tiling.words + LIST_THREADS - 1u) / LIST_THREADS;
-    let masks = bin_index(tile) * tiling.words;
-    var count = 0u;
-    for (var word = thread * share; word < min((thread + 1u) * share, tiling.words); word++) {
-        for (var mask = bin_masks[masks + word]; mask != 0u; mask &= mask - 1u) {
-            let light = 32u * word + firstTrailingBit(mask);
-            if reaches(beam, light_spheres[light]) {
-                if place != NONE {
-                    tile_entries[place + count] = light;
-                }
-                count++;
-            }
-        }
-    }
-    return count;
-}
-
 struct Block {
     beam: Beam,
     occupied: u32,
     normals: mat2x3f,
 }
-
-var<workgroup> blocks: array<Block, BLOCKS_IN_TILE>;
 
 fn load_block(tile: vec2u, block: u32) -> Block {
     let bounds = block_bounds[tile_index(tile) * BLOCKS_IN_TILE + block];
@@ -155,60 +129,14 @@ fn lights_block(block: Block, light: Light, sphere: vec4f) -> bool {
     return is_in_front && (light.kind != LIGHT_SPOT || in_cone(lit, light));
 }
 
-fn blocks_reached(index: u32) -> u32 {
-    let sphere = light_spheres[index];
-    let light = lights[index];
-    var reached = 0u;
-    for (var block = 0u; block < BLOCKS_IN_TILE; block++) {
-        reached |= u32(lights_block(blocks[block], light, sphere)) << block;
-    }
-    return reached;
-}
-
-// A tile that most lights reach gains nothing from a list, and one that finds no room must do without.
-// Either is shaded from its bin's mask, so no light is ever dropped.
+// Pixels that most lights reach gain nothing from a list, and those that find no room must do without.
+// Both are shaded from their bin's mask, so no light is ever dropped.
 fn allocate_list(count: u32) -> vec2u {
-    let capacity = arrayLength(&tile_entries);
-    if count > max(light_set.count / 2u, LIST_THREADS) || atomicLoad(&bins.entries_taken) > capacity {
+    const ALWAYS_LISTED = 64u;
+    let capacity = arrayLength(&list_entries);
+    if count > max(light_set.count / 2u, ALWAYS_LISTED) || atomicLoad(&bins.entries_taken) > capacity {
         return vec2(NONE, 0u);
     }
     let start = atomicAdd(&bins.entries_taken, count);
     return select(vec2(start, count), vec2(NONE, 0u), start + count > capacity);
-}
-
-// One workgroup for each tile. It counts its lights before it writes them, which keeps them in order.
-@compute @workgroup_size(LIST_THREADS)
-fn list_lights(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let tile = group.xy;
-    var range = vec2(HUGE, 0.0);
-    for (var block = 0u; block < BLOCKS_IN_TILE; block++) {
-        let bounds = block_bounds[tile_index(tile) * BLOCKS_IN_TILE + block];
-        range = vec2(min(range.x, bounds.near), max(range.y, bounds.far));
-    }
-    let beam = beam_through(tile * TILE, vec2(TILE), range.x, range.y);
-    let count = gather_lights(tile, beam, thread, NONE);
-    thread_counts[thread] = count;
-    if thread < BLOCKS_IN_TILE {
-        blocks[thread] = load_block(tile, thread);
-    }
-    workgroupBarrier();
-
-    var before = 0u;
-    for (var other = 0u; other < thread; other++) {
-        before += thread_counts[other];
-    }
-    if thread == LIST_THREADS - 1u {
-        list = allocate_list(before + count);
-        tile_lists[tile_index(tile)] = list;
-    }
-    let run = workgroupUniformLoad(&list);
-    if run.y > 0u && count > 0u {
-        gather_lights(tile, beam, thread, run.x + before);
-    }
-    storageBarrier();
-
-    for (var place = run.x + thread; place - run.x < run.y; place += LIST_THREADS) {
-        let light = tile_entries[place];
-        tile_entries[place] = light << ENTRY_BLOCK_BITS | blocks_reached(light);
-    }
 }

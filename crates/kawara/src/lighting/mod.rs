@@ -8,15 +8,16 @@ use crate::plan::Plan;
 use crate::view::View;
 use crate::world::{World, binding_limit};
 
-/// As in `tiles.wgsl` and `cull.wgsl`.
+/// As in `tiles.wgsl`, `cull.wgsl` and `list_tiles.wgsl`.
 const TILE: u32 = 16;
-const BLOCKS_IN_TILE: [u32; 2] = [2, 4];
+const BLOCK: [u32; 2] = [8, 4];
+const BLOCKS_IN_TILE: u32 = TILE * TILE / (BLOCK[0] * BLOCK[1]);
 const BLOCK_BOUNDS_BYTES: u64 = 24;
 const LIST_THREADS: u32 = 64;
 
 /// About how many bins the screen has at any size. More make binning slower and the tiles' lists quicker.
 const BINS: u32 = 512;
-/// The room in the tiles' lists, as a mean length. Tiles past it are shaded more slowly from their bins.
+/// The room in the lists, as a mean length. Pixels past it are shaded more slowly from their bins.
 const MEAN_LIST_LENGTH: u64 = 512;
 /// More room for each light: one that is smaller than a tile may still lie in four, so small pictures have long lists.
 const ENTRIES_PER_LIGHT: u64 = 4;
@@ -47,7 +48,11 @@ impl Tiling {
         self.bins[0] * self.bins[1]
     }
 
-    /// For the entries of all lists.
+    fn blocks(&self) -> [u32; 2] {
+        [0, 1].map(|axis| self.tiles[axis] * TILE / BLOCK[axis])
+    }
+
+    /// For the entries of all lists, where each tile has one.
     fn room(&self, lights: u64) -> u64 {
         (self.tile_count() * MEAN_LIST_LENGTH + lights * ENTRIES_PER_LIGHT).min(self.tile_count() * lights)
     }
@@ -59,33 +64,57 @@ pub fn shade(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
     let tiling = Tiling::new(view.size, view.capacity, lights);
     graph.uniform("tiling", &tiling);
     graph.resources.texture("direct_light", RADIANCE, if lights > 0 { view.capacity } else { [1, 1] });
-    cull_around(graph, view, world, plan, ("lighting/cull", "bound_blocks"));
+    cull(graph, view, world, plan, ("lighting/cull", "bound_blocks"), plan.block_lists);
     if lights > 0 {
         graph.pass("lighting");
-        let shade = graph.compute("lighting/shade", "shade").constant("CULLED", plan.light_culling);
-        shade.constant("PICKS", plan.shadows).constant("COUNTS", plan.counts).pixels(view.size);
+        let [across, down] = tiling.blocks();
+        let (file, threads) = match plan.block_lists {
+            true => ("lighting/shade_blocks", [across * BLOCK[0] * BLOCK[1], down]),
+            false => ("lighting/shade_tiles", view.size),
+        };
+        let shade = graph.compute(file, "shade").constant("CULLED", plan.light_culling);
+        shade.constant("PICKS", plan.shadows).constant("COUNTS", plan.counts).pixels(threads);
     }
 }
 
 /// Leaves the tiles' lists, for the surfaces that the shader and entry point in `bound` find in each block.
 pub fn cull_around(graph: &mut Graph, view: &View, world: &World, plan: &Plan, bound: (&'static str, &'static str)) {
+    cull(graph, view, world, plan, bound, false);
+}
+
+fn cull(
+    graph: &mut Graph,
+    view: &View,
+    world: &World,
+    plan: &Plan,
+    bound: (&'static str, &'static str),
+    by_block: bool,
+) {
     let lights = world.lights.listed_count();
-    // Buffers are sized for the largest tiling, so that they stay when the render scale moves.
+    // Buffers are sized for the frame's largest lists at the highest render scale, so that they stay.
     let [tiling, largest] = [view.size, view.capacity].map(|size| Tiling::new(size, view.capacity, lights));
-    let entry_bytes = (4 * largest.room(lights.into())).min(binding_limit(&graph.gpu));
-    let blocks_in_tile = u64::from(BLOCKS_IN_TILE[0] * BLOCKS_IN_TILE[1]);
-    graph.resources.buffer("block_bounds", BLOCK_BOUNDS_BYTES * blocks_in_tile * largest.tile_count());
-    graph.resources.buffer("bin_masks", 4 * u64::from(largest.bin_count()) * u64::from(largest.words));
-    graph.resources.buffer("tile_lists", 8 * largest.tile_count());
-    graph.resources.buffer("tile_entries", entry_bytes);
-    let bins = graph.resources.buffer("bins", 4 + 8 * u64::from(largest.bin_count()));
-    if lights > 0 && plan.light_culling {
-        let [across, down] = tiling.tiles;
-        graph.pass("light_binning");
-        graph.clear(&bins);
-        graph.compute(bound.0, bound.1).pixels([across * BLOCKS_IN_TILE[0], down * BLOCKS_IN_TILE[1]]);
-        graph.compute("lighting/cull", "bin_lights").items(tiling.bin_count() * tiling.words);
-        graph.compute("lighting/cull", "list_lights").pixels([across * LIST_THREADS, down]);
+    let lists_in_tile = u64::from(if plan.block_lists { BLOCKS_IN_TILE } else { 1 });
+    let entry_bytes = (4 * lists_in_tile * largest.room(lights.into())).min(binding_limit(&graph.gpu));
+    let bin_count = u64::from(largest.bin_count());
+    graph.resources.buffer("block_bounds", BLOCK_BOUNDS_BYTES * u64::from(BLOCKS_IN_TILE) * largest.tile_count());
+    graph.resources.buffer("bin_masks", 4 * bin_count * u64::from(largest.words));
+    graph.resources.buffer("light_lists", 8 * lists_in_tile * largest.tile_count());
+    graph.resources.buffer("list_entries", entry_bytes);
+    let bins = graph.resources.buffer("bins", 4 + 8 * bin_count);
+    if lights == 0 || !plan.light_culling {
+        return;
+    }
+    let [across, down] = tiling.tiles;
+    graph.pass("light_binning");
+    graph.clear(&bins);
+    graph.compute(bound.0, bound.1).pixels(tiling.blocks());
+    graph.compute("lighting/cull", "bin_lights").items(tiling.bin_count() * tiling.words);
+    if by_block {
+        graph.resources.buffer("bin_lists", 8 * bin_count);
+        graph.compute("lighting/list_blocks", "list_bins").pixels([tiling.bin_count(), 1]);
+        graph.compute("lighting/list_blocks", "list_lights").pixels([across * BLOCKS_IN_TILE, down]);
+    } else {
+        graph.compute("lighting/list_tiles", "list_lights").pixels([across * LIST_THREADS, down]);
     }
 }
 

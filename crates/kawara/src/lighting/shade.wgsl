@@ -1,4 +1,5 @@
-// Tiled lighting of the G-buffer. Constant: PICKS, whether shadow rays follow.
+// Tiled lighting of the G-buffer. Constants: CULLED, COUNTS, and PICKS, whether shadow rays follow. The file that
+// imports it defines `fn sum_listed_lights(pixel: vec2u, position: vec3f, brdf: Brdf, random: f32) -> DirectLight`.
 
 #import common/counters
 #import lighting/direct
@@ -8,19 +9,18 @@
 // -1; with no shadow rays to follow, it is how many lights were evaluated. Read it with `direct_radiance`.
 var direct_light_out: texture_storage_2d<rgba32float, write>;
 
-// A workgroup is as wide as a block, so that the threads of a subgroup agree on which entries to skip.
-@compute @workgroup_size(BLOCK.x, BLOCK.y * 2u)
-fn shade(@builtin(global_invocation_id) thread: vec3u) {
-    let pixel = thread.xy;
+fn shade_pixel(pixel: vec2u) {
     if outside_view(pixel) || load_depth(pixel) == 0.0 {
         return;
     }
     let surface = complete_surface(pixel, false);
-    var sum = DirectLight(vec3(0.0), NONE, 0.0, 0u, 0u, mat3x3f());
+    var sum = no_light(0.0);
     if !surface.unlit {
         var random = random_for(pixel, view.frame, PURPOSE_LIGHT_PICK);
         let brdf = brdf_of(surface, toward_camera(pixel));
-        sum = sum_lights(pixel, position_at(pixel, load_depth(pixel)), brdf, PICKS, random_pair(&random).x);
+        let position = position_at(pixel, load_depth(pixel));
+        sum = sum_listed_lights(pixel, position, brdf, random_pair(&random).x);
+        sum.picked = picked_light(sum, position, brdf.normal);
     }
     let stored = stored_direct_light(sum.radiance, sum.lobes, surface.layered);
     textureStore(direct_light_out, pixel, vec4(stored, select(f32(sum.evaluated), f32(i32(sum.picked)), PICKS)));

@@ -37,3 +37,15 @@ fn block_in_tile(pixel: vec2u) -> u32 {
     let block = pixel % TILE / BLOCK;
     return block.y * TILE_BLOCKS.x + block.x;
 }
+
+fn block_index(pixel: vec2u) -> u32 {
+    return tile_index(pixel / TILE) * BLOCKS_IN_TILE + block_in_tile(pixel);
+}
+
+// Orders `count` rows so that each run of them is spread over the screen. A software adapter gives each core one run
+// of workgroups, and the rows near a horizon have most of the lights.
+fn interleaved(row: u32, count: u32) -> u32 {
+    const STRIDE = 8u;
+    let whole = count / STRIDE;
+    return select(row, row % max(whole, 1u) * STRIDE + row / max(whole, 1u), row < whole * STRIDE);
+}

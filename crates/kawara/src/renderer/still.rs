@@ -66,11 +66,10 @@ impl Renderer {
     }
 
     fn still_frame_count(&self, plan: &Plan) -> u32 {
-        let is_software = self.graph.gpu.adapter.get_info().device_type == wgpu::DeviceType::Cpu;
         match plan.reference {
             Some(_) => self.settings.reference.samples,
             None if plan.traces_rays() || plan.aa == AntiAliasing::Taa => {
-                self.settings.still_frames.or(if is_software { SOFTWARE_FRAMES } else { FRAMES })
+                self.settings.still_frames.or(if self.graph.gpu.is_software() { SOFTWARE_FRAMES } else { FRAMES })
             }
             None => 1,
         }

@@ -302,6 +302,21 @@ impl Default for ReferenceSettings {
 pub struct LightSettings {
     /// Which lights a pixel evaluates.
     pub culling: LightCulling,
+    /// What has a list of lights. It changes the speed, and never the picture.
+    pub lists: LightLists,
+}
+
+/// What has a list of lights.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LightLists {
+    /// Blocks on a software adapter with subgroups, else tiles.
+    #[default]
+    Auto,
+    /// Each tile of 16x16 pixels.
+    Tiles,
+    /// Each block of 8x4 pixels, in eight times the memory.
+    Blocks,
 }
 
 /// Which lights a pixel evaluates.

@@ -8,7 +8,7 @@ use wgpu::TextureFormat as Format;
 use crate::graph::Graph;
 use crate::material::RADIANCE;
 use crate::plan::Plan;
-use crate::settings::{AntiAliasing, Show};
+use crate::settings::Show;
 use crate::view::View;
 use crate::world::{World, binding_limit};
 use crate::{lighting, visibility};
@@ -70,8 +70,8 @@ fn shade(graph: &mut Graph, view: &View, plan: &Plan, still_frames: u32) {
     graph.resources.texture("soft_samples", RADIANCE, view.capacity);
     graph.resources.texture("soft_receivers", Format::Rgba32Uint, view.capacity);
     graph.resources.history("soft_light", RADIANCE, if traces { view.capacity } else { [1, 1] });
-    // Temporal anti-aliasing moves the samples, and does the averaging itself.
-    let frames_alike = if plan.aa == AntiAliasing::Taa { 0 } else { still_frames };
+    // Temporal anti-aliasing, ours or the host's, moves the samples and does the averaging itself.
+    let frames_alike = if plan.aa.is_jittered() { 0 } else { still_frames };
 
     graph.pass("transparent_lighting");
     let untraced = if plan.shadow_maps.is_some() { "transparency/mapped" } else { "transparency/untraced" };

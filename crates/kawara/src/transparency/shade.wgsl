@@ -155,9 +155,10 @@ fn add_surface(sheets: ptr<function, Sheets>, place: LitLayer, untinted: Surface
         if layer.is_far_side {
             layer.brdf = far_side(brdf, boundary);
         }
-        let direct = sum_lights(layer.pixel, layer.point.position, layer.brdf, SHADOWS, random_pair(&random).x);
+        let position = layer.point.position;
+        let direct = sum_lights(tile_cursor(layer.pixel), position, layer.brdf, SHADOWS, random_pair(&random).x);
         layer.direct = direct.radiance;
-        layer.picked = direct.picked;
+        layer.picked = picked_light(direct, position, layer.brdf.normal);
         if !borrows || sheets.strongest_receiver == 0.0 {
             sheets.arriving = trace_layer(layer, unblocked(layer.brdf, surface.occlusion));
             sheets.borrowed = 0.0;

@@ -34,15 +34,18 @@ fn camera() -> Camera {
 #[test]
 fn thousands_are_as_bright_as_their_exact_sum_for_a_twentieth_of_the_work() {
     let gpu = gpu!();
-    let [(grouped, evaluated), (all, _)] = ["tiled", "none"].map(|culling| {
-        let mut renderer = Renderer::new(&gpu, yard(lamps(8192)), exact(&format!("lights.culling={culling}"))).unwrap();
+    let draw = |changes| {
+        let mut renderer = Renderer::new(&gpu, yard(lamps(8192)), exact(changes)).unwrap();
         renderer.count_work(&camera(), SIZE).unwrap();
         (renderer.radiance().unwrap(), renderer.statistics().lights.evaluated_per_pixel.unwrap())
-    });
-    assert!((mean(&grouped) / mean(&all)).abs_diff_eq(Vec3::ONE, 0.02));
-    assert_tiles_match(&grouped, &all, 8, 0.04);
-    assert_pixels_match(&grouped, &all, 0.05);
-    assert!(evaluated < 400.0, "{evaluated} lights a pixel");
+    };
+    let (all, _) = draw("lights.culling=none");
+    for (grouped, evaluated) in LISTS.map(draw) {
+        assert!((mean(&grouped) / mean(&all)).abs_diff_eq(Vec3::ONE, 0.02));
+        assert_tiles_match(&grouped, &all, 8, 0.04);
+        assert_pixels_match(&grouped, &all, 0.05);
+        assert!(evaluated < 400.0, "{evaluated} lights a pixel");
+    }
 }
 
 #[test]
@@ -98,9 +101,9 @@ fn they_do_not_light_a_closed_room_from_outside() {
 #[test]
 fn shadow_rays_find_distant_lights_in_proportion() {
     let gpu = gpu!();
-    let [grouped, all] = ["tiled", "none"].map(|culling| {
-        let changes = format!("lights.culling={culling} effects.shadows=true still_frames=16");
-        render(&gpu, &yard(lamps(512)), &camera(), [48, 32], &changes)
-    });
-    assert_tiles_match(&grouped, &all, 16, 0.08);
+    let draw = |lights| {
+        render(&gpu, &yard(lamps(512)), &camera(), [48, 32], &format!("{lights} effects.shadows=true still_frames=16"))
+    };
+    let all = draw("lights.culling=none");
+    LISTS.map(draw).iter().for_each(|grouped| assert_tiles_match(grouped, &all, 16, 0.08));
 }

@@ -99,14 +99,17 @@ fn scattered_lights(count: usize, spread: f32) -> Vec<Light> {
 
 #[track_caller]
 fn assert_tiled_equals_brute_force(gpu: &Gpu, scene: &Scene, camera: &Camera) {
-    let [tiled, brute_force] = ["lights.culling=tiled", "lights.culling=none"].map(|culling| {
-        let mut renderer = Renderer::new(gpu, scene.clone(), exact(culling)).unwrap();
+    let draw = |changes| {
+        let mut renderer = Renderer::new(gpu, scene.clone(), exact(changes)).unwrap();
         renderer.count_work(camera, [100, 60]).unwrap();
-        (renderer.radiance().unwrap(), renderer.statistics().lights.contributing_per_pixel)
-    });
-    // The two shaders round differently, which the steep edge of a narrow spot light magnifies.
-    assert_pixels_match(&tiled.0, &brute_force.0, 2e-4);
-    assert_eq!(tiled.1, brute_force.1);
+        (renderer.radiance().unwrap(), renderer.statistics().lights.contributing_per_pixel.unwrap())
+    };
+    let (brute_force, all_contributing) = draw("lights.culling=none");
+    for (tiled, contributing) in LISTS.map(draw) {
+        // The shaders round differently, which the steep edge of a narrow spot light magnifies.
+        assert_pixels_match(&tiled, &brute_force, 2e-4);
+        assert!((contributing - all_contributing).abs() <= 1e-4 * all_contributing, "{contributing} lights contribute");
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use kawara::glam::{DAffine3, DVec3, Vec2, Vec3};
 use kawara::scene::{
     GeneratedImage, ImageSource, Instance, Light, LightKind, Material, Mesh, Projection, Region, Texture, Wrap,
 };
-use kawara::settings::{AntiAliasing, Auto, Effects};
+use kawara::settings::{AntiAliasing, Auto, Effects, LightLists};
 use kawara::{Camera, Gpu, Picture, Renderer, Scene, Settings};
 
 /// Opens an adapter under the validation layer, or ends the test as skipped.
@@ -38,11 +38,16 @@ pub fn backends(gpu: &Gpu) -> [&'static str; 2] {
     })
 }
 
+/// The settings for the two kinds of light list.
+pub const LISTS: [&str; 2] = ["lights.lists=tiles", "lights.lists=blocks"];
+
 /// Settings under which each pixel is the exact value at its centre, changed by `KEY=VALUE` words.
 pub fn exact(changes: &str) -> Settings {
     let mut settings =
         Settings { aa: AntiAliasing::None, exposure: Auto::Value(1.0), effects: Effects::NONE, ..Default::default() };
     settings.textures.cache_dir = Some(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("tiles"));
+    // What GPUs run, also where the tests have a software adapter.
+    settings.lights.lists = LightLists::Tiles;
     for (key, value) in changes.split_whitespace().map(|change| change.split_once('=').unwrap()) {
         settings.set(key, value).unwrap();
     }
