@@ -38,11 +38,6 @@ fn span_in_sphere(beam: Beam, sphere: vec4f) -> vec2f {
     return vec2(max(closest - half_chord, beam.near), min(closest + half_chord, beam.far));
 }
 
-fn reaches(beam: Beam, sphere: vec4f) -> bool {
-    let span = span_in_sphere(beam, sphere);
-    return span.x <= span.y;
-}
-
 // Which of 32 equal slices of the beam a distance lies in. Harada 2012, "A 2.5D Culling for Forward+".
 fn slice_of(near: f32, far: f32, distance: f32) -> u32 {
     return u32(clamp(32.0 * (distance - near) / max(far - near, TINY), 0.0, 31.0));

@@ -81,6 +81,15 @@ fn store_bounds(corner: vec2u, bounds: BlockBounds) {
     }
 }
 
+// Only its cone bounds a spot light that has no range.
+fn reaches(beam: Beam, light: u32) -> bool {
+    let span = span_in_sphere(beam, light_spheres[light]);
+    if HAS_SPOT_LIGHTS && span.x <= span.y && lights[light].kind == LIGHT_SPOT {
+        return in_cone(sphere_round(beam, span), lights[light]);
+    }
+    return span.x <= span.y;
+}
+
 // One thread for each bin and 32 lights. Neighbouring threads take the same lights, and so read them once.
 @compute @workgroup_size(ITEM_GROUP)
 fn bin_lights(@builtin(global_invocation_id) thread: vec3u) {
@@ -95,7 +104,7 @@ fn bin_lights(@builtin(global_invocation_id) thread: vec3u) {
     let beam = beam_through(vec2(bin % tiling.bins.x, bin / tiling.bins.x) * side, vec2(side), near, far);
     var mask = 0u;
     for (var bit = 0u; bit < min(32u, light_set.count - 32u * word); bit++) {
-        mask |= u32(reaches(beam, light_spheres[32u * word + bit])) << bit;
+        mask |= u32(reaches(beam, 32u * word + bit)) << bit;
     }
     bin_masks[bin * tiling.words + word] = mask;
 }

@@ -17,7 +17,7 @@ fn gather_lights(tile: vec2u, beam: Beam, thread: u32, place: u32) -> u32 {
     for (var word = thread * share; word < min((thread + 1u) * share, tiling.words); word++) {
         for (var mask = bin_masks[masks + word]; mask != 0u; mask &= mask - 1u) {
             let light = 32u * word + firstTrailingBit(mask);
-            if reaches(beam, light_spheres[light]) {
+            if reaches(beam, light) {
                 if place != NONE {
                     list_entries[place + count] = light;
                 }

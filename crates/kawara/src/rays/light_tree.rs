@@ -48,8 +48,6 @@ struct Tree {
     order: Vec<u32>,
     /// The inverse of `order`.
     places: Vec<u32>,
-    /// What each leaf stands for.
-    leaves: Vec<u32>,
     /// From the leaves up.
     levels: Vec<Vec<Node>>,
     /// The summed size of the boxes above the leaves, now and when they were last sorted.
@@ -58,22 +56,23 @@ struct Tree {
 }
 
 impl Tree {
-    fn update(&mut self, items: &[(u32, Node)]) {
-        if self.order.len() <= items.len() && !self.order.is_empty() {
+    /// Takes in a list of `count` items.
+    fn update(&mut self, count: usize, item: impl Fn(usize) -> Node) {
+        if self.order.len() <= count && !self.order.is_empty() {
             // New items go last, until the boxes that this stretches are worth sorting again.
-            self.places.extend(self.order.len() as u32..items.len() as u32);
-            self.order.extend(self.order.len() as u32..items.len() as u32);
-            self.refit(items);
+            self.places.extend(self.order.len() as u32..count as u32);
+            self.order.extend(self.order.len() as u32..count as u32);
+            self.refit(&item);
             if self.fits() {
                 return;
             }
         }
-        let mut keys: Vec<_> = items.iter().map(|(_, node)| node.center.to_array()).zip(0..).collect();
+        let mut keys: Vec<_> = (0..count).map(|place| item(place).center.to_array()).zip(0..).collect();
         spatial::order(&mut keys, WIDTH);
         self.order = keys.into_iter().map(|(_, place)| place).collect();
-        self.places.resize(items.len(), 0);
+        self.places.resize(count, 0);
         (0..).zip(&self.order).for_each(|(leaf, &item)| self.places[item as usize] = leaf);
-        self.refit(items);
+        self.refit(&item);
         self.size_when_sorted = self.size;
     }
 
@@ -98,14 +97,23 @@ impl Tree {
         }
     }
 
-    fn refit(&mut self, items: &[(u32, Node)]) {
-        let mut level: Vec<Node>;
-        (self.leaves, level) = self.order.iter().map(|&place| items[place as usize]).unzip();
-        self.levels.clear();
-        while level.len() > usize::from(!self.levels.is_empty()) {
-            let parents = level.chunks(WIDTH).map(merge).collect();
-            level.resize(level.len().next_multiple_of(WIDTH), DARK);
-            self.levels.push(std::mem::replace(&mut level, parents));
+    /// It keeps the levels' memory, since lights may move in every frame.
+    fn refit(&mut self, item: impl Fn(usize) -> Node) {
+        let has_parents = |&count: &usize| (count > WIDTH).then(|| count.div_ceil(WIDTH));
+        let counts: Vec<_> =
+            std::iter::successors(Some(self.order.len()).filter(|&count| count > 0), has_parents).collect();
+        self.levels.resize_with(counts.len(), Vec::new);
+        let mut below: Option<&[Node]> = None;
+        for (level, count) in self.levels.iter_mut().zip(counts) {
+            level.resize(count.next_multiple_of(WIDTH), DARK);
+            level[count..].fill(DARK);
+            match below {
+                Some(below) => {
+                    level.iter_mut().zip(below.chunks(WIDTH)).for_each(|(node, family)| *node = merge(family))
+                }
+                None => (0..).zip(&self.places).for_each(|(place, &leaf)| level[leaf as usize] = item(place)),
+            }
+            below = Some(&level[..count]);
         }
         self.size = self.levels.iter().skip(1).flatten().map(Node::size).sum();
     }
@@ -126,6 +134,8 @@ pub struct LightTrees {
     /// Punctual, then emissive.
     trees: [Tree; 2],
     headers: [Header; 2],
+    /// The instances that the emissive tree is built from.
+    emitters: Vec<u32>,
     nodes: GpuArray<Node>,
     leaves: GpuArray<u32>,
     is_built: bool,
@@ -134,27 +144,43 @@ pub struct LightTrees {
 impl LightTrees {
     pub fn new() -> Self {
         let (nodes, leaves) = (GpuArray::new("light_nodes"), GpuArray::new("light_leaves"));
-        Self { trees: Default::default(), headers: Default::default(), nodes, leaves, is_built: false }
+        Self {
+            trees: Default::default(),
+            headers: Default::default(),
+            emitters: Vec::new(),
+            nodes,
+            leaves,
+            is_built: false,
+        }
     }
 
     /// Brings the trees up to date with what changed in the world, and declares them for the frame.
     pub fn declare(&mut self, graph: &mut Graph, scene: &Scene, world: &World) -> Result<(), Error> {
         let needs_all_lights = world.changes.lights && !self.follow_few_lights(world);
         let outdated = [needs_all_lights, world.changes.emitters].map(|changed| changed || !self.is_built);
+        let first_light = world.lights.directional_count();
         if outdated[0] {
-            self.trees[0].update(&punctual_leaves(world));
+            let count = world.lights.records().len() - first_light as usize;
+            self.trees[0].update(count, |place| punctual_leaf(world, first_light as usize + place));
         }
         if outdated[1] {
-            self.trees[1].update(&emissive_leaves(scene, world));
+            let emits = |flags: u32| flags & (flag::EMITTER | flag::HIDDEN) == flag::EMITTER;
+            let records = (0..).zip(world.instances.records());
+            self.emitters = records.filter(|(_, record)| emits(record.flags)).map(|(index, _)| index).collect();
+            self.trees[1]
+                .update(self.emitters.len(), |place| emissive_leaf(scene, world, self.emitters[place] as usize));
         }
         if outdated.contains(&true) {
             self.nodes.replace([]);
-            self.leaves.replace([]);
-            for (tree, header) in self.trees.iter().zip(&mut self.headers) {
-                let (leaf_count, levels) = (tree.leaves.len() as u32, tree.levels.len() as u32);
-                *header = Header { first_node: self.nodes.len(), first_leaf: self.leaves.len(), leaf_count, levels };
+            let [punctual, emissive] = &self.trees;
+            let emitters = emissive.order.iter().map(|&place| self.emitters[place as usize]);
+            self.leaves.replace(punctual.order.iter().map(|place| first_light + place).chain(emitters));
+            for ((tree, header), first_leaf) in
+                self.trees.iter().zip(&mut self.headers).zip([0, punctual.order.len() as u32])
+            {
+                let (leaf_count, levels) = (tree.order.len() as u32, tree.levels.len() as u32);
+                *header = Header { first_node: self.nodes.len(), first_leaf, leaf_count, levels };
                 tree.levels.iter().rev().for_each(|level| self.nodes.extend(level.iter().copied()));
-                self.leaves.extend(tree.leaves.iter().copied());
             }
         }
         self.is_built = true;
@@ -177,29 +203,20 @@ impl LightTrees {
     }
 }
 
-fn punctual_leaves(world: &World) -> Vec<(u32, Node)> {
-    let indices = world.lights.directional_count()..world.lights.records().len() as u32;
-    indices.map(|index| (index, punctual_leaf(world, index as usize))).collect()
-}
-
 fn punctual_leaf(world: &World, index: usize) -> Node {
     let light = &world.lights.records()[index];
     Node { center: light.position, power: luminance(light.intensity), half_size: Vec3::ZERO, range: light.range() }
 }
 
-fn emissive_leaves(scene: &Scene, world: &World) -> Vec<(u32, Node)> {
-    let records = (0..).zip(world.instances.records()).zip(&scene.instances);
-    let emitters = records.filter(|((_, record), _)| record.flags & (flag::EMITTER | flag::HIDDEN) == flag::EMITTER);
-    let leaves = emitters.map(|((index, record), instance)| {
-        let mesh = &world.meshes[instance.mesh];
-        let linear = Mat3::from_cols_array_2d(&record.transform.map(|row| row.truncate().to_array())).transpose();
-        let (center, half_size) = mesh.box_under(instance.pose.as_ref().map_or(&[], |pose| &pose.joints));
-        let center = Vec3::from(record.transform.map(|row| row.dot(center.extend(1.0))));
-        // A closed surface shows a quarter of its area on average.
-        let power = luminance(scene.materials[instance.material].emissive) * mesh.area * record.stretch.powi(2) / 4.0;
-        (index, Node { center, power, half_size: linear.abs() * half_size, range: UNLIMITED })
-    });
-    leaves.collect()
+fn emissive_leaf(scene: &Scene, world: &World, index: usize) -> Node {
+    let (record, instance) = (&world.instances.records()[index], &scene.instances[index]);
+    let mesh = &world.meshes[instance.mesh];
+    let linear = Mat3::from_cols_array_2d(&record.transform.map(|row| row.truncate().to_array())).transpose();
+    let (center, half_size) = mesh.box_under(instance.pose.as_ref().map_or(&[], |pose| &pose.joints));
+    let center = Vec3::from(record.transform.map(|row| row.dot(center.extend(1.0))));
+    // A closed surface shows a quarter of its area on average.
+    let power = luminance(scene.materials[instance.material].emissive) * mesh.area * record.stretch.powi(2) / 4.0;
+    Node { center, power, half_size: linear.abs() * half_size, range: UNLIMITED }
 }
 
 #[cfg(test)]
@@ -211,16 +228,16 @@ mod tests {
         let node = |at: u32| Node { center: Vec3::new((at * 7 % 23) as f32, at as f32, 1.0), power: 1.0, ..DARK };
         let stored_order = |tree: &Tree| tree.levels.iter().rev().flatten().copied().collect::<Vec<_>>();
         for count in [1, 4, 5, 67] {
-            let mut items: Vec<_> = (0..count).map(|index| (index, node(index))).collect();
+            let mut items: Vec<_> = (0..count).map(node).collect();
             let (mut tree, mut stored) = (Tree::default(), GpuArray::new("nodes"));
-            tree.update(&items);
+            tree.update(items.len(), |place| items[place]);
             stored.extend(stored_order(&tree));
-            for (item, (index, old)) in items.iter_mut().enumerate().step_by(3) {
-                *old = node(100 + *index);
+            for (item, old) in items.iter_mut().enumerate().step_by(3) {
+                *old = node(100 + item as u32);
                 tree.set(item, *old, &mut stored);
             }
             let size = tree.size;
-            tree.refit(&items);
+            tree.refit(|place| items[place]);
             assert_eq!(
                 bytemuck::cast_slice::<_, f32>(stored.items()),
                 bytemuck::cast_slice::<_, f32>(&stored_order(&tree))

@@ -7,7 +7,7 @@ mod present;
 mod still;
 
 use kawara_gpu::Gpu;
-use kawara_scene::{Camera, Scene};
+use kawara_scene::{Camera, Light, Scene};
 use kawara_stream::Streamer;
 
 use crate::anti_alias::Resolution;
@@ -89,6 +89,8 @@ pub struct Samples {
 pub struct Renderer {
     scene: Scene,
     ledger: Ledger,
+    /// What `edit_lights` works on, so that a refused edit changes nothing. It is kept for its memory.
+    spare_lights: Vec<Light>,
     settings: Settings,
     progress: Box<dyn Fn(Progress) + Send + Sync>,
     graph: Graph,
@@ -139,6 +141,7 @@ impl Renderer {
         gpu.check()?;
         Ok(Self {
             ledger: Ledger::new(&scene),
+            spare_lights: Vec::new(),
             scene,
             settings,
             progress: Box::new(progress),

@@ -40,10 +40,15 @@ impl<T: Pod> GpuArray<T> {
     }
 
     pub fn replace(&mut self, items: impl IntoIterator<Item = T>) {
-        self.items.clear();
+        self.items_mut().clear();
+        self.extend(items);
+    }
+
+    /// For changes to most of the items, all of which go up again.
+    pub fn items_mut(&mut self) -> &mut Vec<T> {
         self.uploaded = 0;
         self.changed.take();
-        self.extend(items);
+        &mut self.items
     }
 
     pub fn truncate(&mut self, length: usize) {

@@ -118,16 +118,25 @@ impl Lights {
         directional.extend(environment_sun.map(|sun| record(&sun, placement)));
         directional.sort_by(|a, b| luminance(a.intensity).total_cmp(&luminance(b.intensity)));
         let old_sun = std::mem::replace(&mut self.sun, directional.pop());
-        let mut records = directional;
-        records.extend(lights.iter().filter(|light| !is_directional(light)).map(|light| record(light, placement)));
-        let change =
-            intensity_change(old_sun.as_slice(), self.sun.as_slice()).max(intensity_change(self.records(), &records));
-        self.spheres.replace(records.iter().map(sphere));
-        self.has_had_spots |= records.iter().any(|light| light.kind == SPOT);
-        self.summed_intensity = records.iter().map(|light| f64::from(light.intensity.element_sum())).sum();
-        self.records.replace(records);
+        let sun_change = IntensityChange::default().with(old_sun.as_ref(), self.sun.as_ref());
+
+        // One pass and no new memory, since a host may do this in every frame.
+        let count = directional.len() + lights.len() - self.directional_places.len();
+        let local = lights.iter().filter(|light| !is_directional(light)).map(|light| record(light, placement));
+        let (records, spheres) = (self.records.items_mut(), self.spheres.items_mut());
+        let mut change =
+            records.iter().skip(count).fold(IntensityChange::default(), |sum, old| sum.with(Some(old), None));
+        records.resize(count, LightRecord::zeroed());
+        spheres.resize(count, Vec4::ZERO);
+        self.summed_intensity = 0.0;
+        for (new, (old, old_sphere)) in directional.into_iter().chain(local).zip(records.iter_mut().zip(spheres)) {
+            change = change.with(Some(old), Some(&new));
+            self.has_had_spots |= new.kind == SPOT;
+            self.summed_intensity += f64::from(new.intensity.element_sum());
+            (*old, *old_sphere) = (new, sphere(&new));
+        }
         self.changed = None;
-        change
+        change.share().max(sun_change.share())
     }
 
     /// Takes in one point or spot light of the scene's `lights`, which may be a new last one, and gives the change as
@@ -207,14 +216,22 @@ impl Lights {
     }
 }
 
-fn intensity_change(old: &[LightRecord], new: &[LightRecord]) -> f32 {
-    let intensity =
-        |lights: &[LightRecord], index: usize| lights.get(index).map_or(Vec3::ZERO, |light| light.intensity);
-    let pairs = (0..old.len().max(new.len())).map(|index| (intensity(old, index), intensity(new, index)));
-    let (change, whole) = pairs.fold((Vec3::ZERO, Vec3::ZERO), |(change, whole), (old, new)| {
-        (change + (new - old).abs(), whole + new.max(old))
-    });
-    change.element_sum() / whole.element_sum().max(f32::MIN_POSITIVE)
+/// How much a set of lights has changed in brightness.
+#[derive(Clone, Copy, Default)]
+struct IntensityChange {
+    difference: Vec3,
+    whole: Vec3,
+}
+
+impl IntensityChange {
+    fn with(self, old: Option<&LightRecord>, new: Option<&LightRecord>) -> Self {
+        let [old, new] = [old, new].map(|light| light.map_or(Vec3::ZERO, |light| light.intensity));
+        Self { difference: self.difference + (new - old).abs(), whole: self.whole + new.max(old) }
+    }
+
+    fn share(self) -> f32 {
+        self.difference.element_sum() / self.whole.element_sum().max(f32::MIN_POSITIVE)
+    }
 }
 
 fn record(light: &Light, placement: &Placement) -> LightRecord {
@@ -228,14 +245,14 @@ fn record(light: &Light, placement: &Placement) -> LightRecord {
         LightKind::Point { position, range } => LightRecord { kind: POINT, ..placed(position, range) },
         LightKind::Spot { position, range, direction, inner_angle, outer_angle } => LightRecord {
             kind: SPOT,
-            direction,
+            direction: direction.normalize(),
             outer_cosine: outer_angle.cos(),
             // The floor on the divisor is the one in KHR_lights_punctual.
             cone_scale: (inner_angle.cos() - outer_angle.cos()).max(0.001).recip(),
             ..placed(position, range)
         },
         LightKind::Directional { direction, angular_radius } => {
-            LightRecord { kind: DIRECTIONAL, direction, angular_radius, ..plain }
+            LightRecord { kind: DIRECTIONAL, direction: direction.normalize(), angular_radius, ..plain }
         }
     }
 }

@@ -134,6 +134,37 @@ fn no_light_is_dropped_when_all_share_a_tile_or_the_lists_overflow() {
 }
 
 #[test]
+fn spot_lights_with_no_range_cost_only_where_their_cones_fall() {
+    let (gpu, mut random) = (gpu!(), random(5));
+    let downlight =
+        |_| spot([24.0 * random() - 12.0, 2.5, 24.0 * random() - 12.0].map(f64::from), Vec3::NEG_Y, 0.2, None);
+    let (scene, camera) = (field((0..2000).map(downlight)), looking([0.0, 9.0, 9.0], [0.0; 3]));
+    assert_tiled_equals_brute_force(&gpu, &scene, &camera);
+    for lists in LISTS {
+        let mut renderer = Renderer::new(&gpu, scene.clone(), exact(lists)).unwrap();
+        renderer.count_work(&camera, [320, 180]).unwrap();
+        let evaluated = renderer.statistics().lights.evaluated_per_pixel.unwrap();
+        assert!(evaluated < 12.0, "{evaluated} of 2,000 are evaluated");
+    }
+}
+
+#[test]
+fn a_direction_of_any_length_gives_the_same_light() {
+    let gpu = gpu!();
+    let [unit, long] = [1.0, 3.0].map(|length| {
+        let direction = Vec3::new(0.6, -0.8, 0.0) * length;
+        let position = DVec3::Y;
+        let kinds = [
+            LightKind::Directional { direction, angular_radius: 0.0 },
+            LightKind::Spot { position, range: None, direction, inner_angle: 0.3, outer_angle: 0.8 },
+        ];
+        let lights = kinds.map(|kind| Light { kind, intensity: Vec3::ONE });
+        render(&gpu, &scene_of([(floor([0.0; 3], 2.0), matte(ALBEDO))], lights), &from_above(), [16, 16], "")
+    });
+    assert_pixels_match(&long, &unit, ROUNDING);
+}
+
+#[test]
 fn a_wide_spot_with_the_camera_behind_it_equals_brute_force() {
     let gpu = gpu!();
     for range in [Some(9.0), None] {

@@ -42,11 +42,12 @@ impl Renderer {
     /// Changes the whole list of lights and uploads it again, which is quickest where most of them change.
     /// Removed lights are in it as black ones.
     pub fn edit_lights(&mut self, edit: impl FnOnce(&mut Vec<Light>)) -> Result<(), Error> {
-        let mut lights = self.scene.lights.clone();
-        edit(&mut lights);
+        let lights = &mut self.spare_lights;
+        lights.clone_from(&self.scene.lights);
+        edit(lights);
         lights.iter().try_for_each(Light::validate)?;
         self.ledger.lights.follow(lights.len(), |index| lights[index].intensity != Vec3::ZERO);
-        self.scene.lights = lights;
+        std::mem::swap(&mut self.scene.lights, lights);
         self.world.update_lights(&self.scene);
         Ok(())
     }
