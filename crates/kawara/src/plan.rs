@@ -30,8 +30,6 @@ pub struct Plan {
     pub matte: Option<PathRules>,
     pub glossy: Option<PathRules>,
     pub adaptive: bool,
-    /// Whether there is no light but the sun.
-    pub only_sun: bool,
     pub radiance_cache: bool,
     /// What stands in for shadow rays and for the matte paths where there are no rays.
     pub shadow_maps: Option<ShadowMapSettings>,
@@ -74,16 +72,17 @@ impl Plan {
         let light_culling = settings.lights.culling == LightCulling::Tiled;
         let backend = rays::choose_backend(gpu, settings.rays.backend)?;
         let is_reference = settings.mode == Mode::Reference;
-        if is_reference && backend == RayBackend::Off {
+        if backend == RayBackend::Off && (is_reference || settings.show.is_traced()) {
+            let setting = if is_reference { "`mode=reference`" } else { "this value of `show`" };
             return Err(match settings.rays.backend {
-                RayBackend::Off => Error::Setting("`mode=reference` traces rays, but `rays.backend` is `off`".into()),
-                _ => Error::Unsupported("ray tracing, which `mode=reference` needs".into()),
+                RayBackend::Off => Error::Setting(format!("{setting} traces rays, but `rays.backend` is `off`")),
+                _ => Error::Unsupported(format!("ray tracing, which {setting} needs")),
             });
         }
 
         let effects = &settings.effects;
-        let is_lit = settings.show.needs_light();
-        let traces = backend != RayBackend::Off && !is_reference && is_lit;
+        let traces =
+            settings.show.is_traced() || (backend != RayBackend::Off && !is_reference && settings.show == Show::Color);
         let is_plain = backend == RayBackend::Off && settings.show == Show::Color;
         let ambient = world.has_ambient_light();
         let has_emitters = world.instances.flags_in_use & flag::EMITTER != 0;
@@ -116,7 +115,6 @@ impl Plan {
             shadows: traces && effects.shadows && has_lights,
             matte: matte.filter(|_| traces),
             glossy: glossy.filter(|_| traces),
-            only_sun: world.lights.records().is_empty(),
             adaptive: settings.rays.adaptive,
             radiance_cache: settings.rays.cache && effects.gi && settings.rays.bounces >= FEWEST_CACHED_BOUNCES,
             shadow_maps: (is_plain && effects.shadows && has_lights).then_some(settings.shadow_maps),

@@ -85,3 +85,9 @@ const PURPOSE_REFERENCE = 4u;
 const PURPOSE_LAYERS = 13u;
 const PURPOSE_LAYER_RAYS = 14u;
 const PURPOSE_REFRACTION = 15u;
+
+// A pixel's place in a 4x4 Bayer matrix. Those below any number are spread evenly.
+fn ordered_rank(pixel: vec2u) -> u32 {
+    let diagonal = pixel.x ^ pixel.y;
+    return (diagonal & 1u) << 3u | (pixel.y & 1u) << 2u | (diagonal & 2u) | (pixel.y & 2u) >> 1u;
+}

@@ -41,7 +41,7 @@ fn without_trails(pixel: vec2i, signal: u32, history: vec4f) -> vec4f {
     if signal == SHADOWS && (signals.scene_moves != 0u || (anything_moves && abs(history.a - 0.5) < 0.499)) {
         // While only the camera moves, this just keeps the edges of the sun's shadows sharp.
         let bounded = bounded_by_neighbours(pixel, layer, history, 1.0);
-        return vec4(select(history.rgb, bounded.rgb, (signals.scene_moves | signals.only_sun) != 0u), bounded.a);
+        return vec4(select(history.rgb, bounded.rgb, signals.scene_moves != 0u || has_only_sun()), bounded.a);
     }
     if signal == GLOSSY && anything_moves && load_guide(guide, pixel).roughness < TRAILING_ROUGHNESS {
         return vec4(bounded_by_neighbours(pixel, layer, history, 2.5).rgb, history.a);

@@ -34,7 +34,7 @@ struct Signals {
     thrift: u32,
     camera_moves: u32,
     scene_moves: u32,
-    only_sun: u32,
+    padding: u32,
 }
 
 /// The pixels that are due a sample of shadows, and of matte or glossy light.
@@ -93,7 +93,7 @@ impl Denoiser {
             thrift: u32::from(plan.adaptive) * if self.is_still { 1 } else { 2 },
             camera_moves: self.camera_moved.into(),
             scene_moves: (self.frames_to_forget > 0).into(),
-            only_sun: plan.only_sun.into(),
+            padding: 0,
         };
         graph.uniform("signals", &signals);
 

@@ -14,12 +14,9 @@ fn prepare(@builtin(global_invocation_id) thread: vec3u) {
     }
     var words = vec2(0u);
     if load_depth(pixel) > 0.0 && !load_plain_surface(pixel).unlit {
-        let surface = load_surface(pixel);
-        let roughness =
-            select(surface.roughness, min(surface.roughness, surface.clearcoat_roughness), surface.clearcoat > 0.0);
-        words =
-            vec2(bitcast<u32>(distance_from_depth(load_depth(pixel))), pack4x8snorm(vec4(surface.normal, roughness)));
-        let brdf = brdf_of(surface, toward_camera(pixel));
+        let brdf = brdf_of(load_surface(pixel), toward_camera(pixel));
+        let distance = distance_from_depth(load_depth(pixel));
+        words = vec2(bitcast<u32>(distance), pack4x8snorm(vec4(brdf.normal, sharpest_roughness(brdf))));
         let glossy = luminance(glossy_albedo(brdf));
         let share = glossy / max(glossy + luminance(matte_albedo(brdf)), TINY);
         textureStore(face_normal_out, pixel, vec4(pack4x8snorm(vec4(visible_point(pixel).face_normal, share))));

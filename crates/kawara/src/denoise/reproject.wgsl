@@ -172,9 +172,8 @@ fn sampling_period(pixel: vec2i, own: Guide, history: History, signal: u32) -> u
 
 // Stores the history, and tells whether the pixel gets a sample.
 fn schedule(pixel: vec2i, own: Guide, found: History, signal: u32) -> bool {
-    // A 4x4 Bayer matrix, so that any period spreads its pixels evenly.
-    let diagonal = u32(pixel.x ^ pixel.y);
-    let phase = (diagonal & 1u) | u32(pixel.y & 1) << 1u | (diagonal & 2u) << 1u | u32(pixel.y & 2) << 2u;
+    // Reversed, so that any period spreads its pixels evenly.
+    let phase = reverseBits(ordered_rank(vec2u(pixel))) >> 28u;
     let is_needed = own.distance > 0.0 && (signal != GLOSSY || load_face(pixel).w > 0.0);
     var age = found.age;
     age.is_due = is_needed && ((view.frame + phase) & (sampling_period(pixel, own, found, signal) - 1u)) == 0u;

@@ -4,7 +4,7 @@
 // A signal's mean is, for shadows, the fraction of the lights that arrives and in alpha that of the sun. Otherwise it
 // is radiance, and in alpha the mean square of its luminance.
 
-#import common/math
+#import world/lights
 
 const SHADOWS = 0u;
 const MATTE = 1u;
@@ -23,8 +23,6 @@ struct Signals {
     camera_moves: u32,
     // Whether surfaces or lights have changed lately, so that history may be out of date.
     scene_moves: u32,
-    // With no other light, the colours of the shadow signal are the sun's too.
-    only_sun: u32,
 }
 
 var<uniform> signals: Signals;
@@ -53,6 +51,11 @@ fn has_signal(signal: u32) -> bool {
     return signals.layers[signal] != NONE;
 }
 
+// With no other light, the colours of the shadow signal are the sun's too.
+fn has_only_sun() -> bool {
+    return light_set.count == 0u;
+}
+
 // An entry of a ray queue.
 fn pack_turn(pixel: vec2u, signal: u32) -> u32 {
     return pixel.x | pixel.y << 15u | signal << 30u;
@@ -64,5 +67,5 @@ fn shadow_samples(age: Age) -> vec4f {
     const MOVING_SUN_SAMPLES = 4.0;
     let samples = max(age.samples, 1.0);
     let of_sun = select(samples, min(samples, MOVING_SUN_SAMPLES), signals.camera_moves != 0u);
-    return vec4(vec3(select(samples, of_sun, signals.only_sun != 0u)), of_sun);
+    return vec4(vec3(select(samples, of_sun, has_only_sun())), of_sun);
 }

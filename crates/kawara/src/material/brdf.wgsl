@@ -131,6 +131,10 @@ fn glossy_albedo(brdf: Brdf) -> vec3f {
     return brdf.specular + brdf.clearcoat;
 }
 
+fn sharpest_roughness(brdf: Brdf) -> f32 {
+    return select(brdf.roughness, min(brdf.roughness, brdf.clearcoat_roughness), brdf.clearcoat > 0.0);
+}
+
 fn specular_frame(brdf: Brdf) -> mat3x3f {
     if HAS_LAYERS && brdf.layered {
         return mat3x3(brdf.tangent, cross(brdf.normal, brdf.tangent), brdf.normal);

@@ -4,8 +4,7 @@
 #import denoise/sampling
 #import lighting/lobes
 #import material/gbuffer
-#import rays/trace
-#import world/lights
+#import rays/direct_shadows
 
 var direct_light: texture_2d<f32>;
 
@@ -24,43 +23,29 @@ fn relative_color(pixel: vec2u, incoming: Incoming, stored: vec3f) -> vec3f {
 fn trace_shadows(turn: Turn) {
     let pixel = turn.pixel;
     let point = visible_point(pixel);
-    let departure = departure_from(point);
-    let cone = pixel_cone(pixel, point);
     var random = random_for(pixel, turn.index, PURPOSE_SHADOWS);
-    let u = random_pair(&random);
     var direct = vec4(-1.0);
-    if light_set.count > 0u {
+    if !has_only_sun() {
         direct = textureLoad(direct_light, pixel, 0);
     }
+    let picked = bitcast<u32>(i32(direct.a));
+    let sun = light_set.sun;
+    let is_sunlit = largest(sun.intensity) > 0.0
+        && min(dot(sun.direction, point.face_normal), dot(sun.direction, load_normal(pixel))) < 0.0;
+    let passing =
+        trace_direct_shadows(departure_from(point), pixel_cone(pixel, point), is_sunlit, picked, random_pair(&random));
 
     // A surface that faces away from the sun is in its shadow. Where no other light is picked there is nothing to
     // learn, and darkness is the guess that can't leak into the neighbours.
-    var arriving = vec4(turn.history.rgb * f32(turn.has_history && light_set.count > 0u), 0.0);
-    let has_sun = largest(light_set.sun.intensity) > 0.0;
-    let facing_sun =
-        max(-dot(light_set.sun.direction, point.face_normal), -dot(light_set.sun.direction, load_normal(pixel)));
-    // One loop, so that tracing is compiled once.
-    for (var step = u32(!has_sun || facing_sun <= 0.0); step <= u32(direct.a >= 0.0); step++) {
-        var light = light_set.sun;
-        if step == 1u {
-            light = lights[u32(direct.a)];
-        }
-        let incoming = incoming_light(light, point.position);
-        let passing = transmittance_to(
-            departure,
-            toward_disc(incoming.direction, light.angular_radius, u),
-            incoming.distance,
-            cone,
-        );
-        if step == 0u {
-            arriving = vec4(select(arriving.rgb, passing, light_set.count == 0u), luminance(passing));
-        } else {
-            // With history as a control variate, colour adds no noise where all or none of the light arrives.
-            let expected = select(passing, saturate(turn.history.rgb), turn.has_history);
-            arriving = vec4(expected + (passing - expected) * relative_color(pixel, incoming, direct.rgb), arriving.a);
-        }
+    let of_sun = passing[0] * f32(is_sunlit);
+    var arriving = select(turn.history.rgb * f32(turn.has_history), of_sun, has_only_sun());
+    if picked != NONE {
+        // With history as a control variate, colour adds no noise where all or none of the light arrives.
+        let expected = select(passing[1], saturate(turn.history.rgb), turn.has_history);
+        let color = relative_color(pixel, incoming_light(lights[picked], point.position), direct.rgb);
+        arriving = expected + (passing[1] - expected) * color;
     }
-    store_sample(turn, arriving);
+    store_sample(turn, vec4(arriving, luminance(of_sun)));
 }
 
 // Most pixels skip a frame, and even a thread with nothing to do is dear in a ray pipeline.

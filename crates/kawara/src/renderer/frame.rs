@@ -18,7 +18,7 @@ const EXPOSURE_ADAPTATION: f32 = 0.04;
 
 impl Renderer {
     /// Every pass, in order. Each reads what earlier ones declared, by name.
-    fn add_passes(&mut self, view: &View, plan: &Plan, is_still: bool) -> Frame {
+    fn add_passes(&mut self, view: &View, plan: &Plan, is_still: bool) -> Result<Frame, Error> {
         let memory = self.memory(view, plan, is_still);
         let adaptation = if is_still || plan.starts_afresh { 1.0 } else { EXPOSURE_ADAPTATION };
         let (graph, world, settings) = (&mut self.graph, &self.world, &self.settings);
@@ -28,6 +28,7 @@ impl Renderer {
         graph.submit_so_far();
         let shaded = if let Some(rules) = &plan.reference {
             // Here the G-buffer serves only the light meter and the host.
+            transparency::draw(graph, view, world, plan, settings.show, self.still_frames);
             if self.still_frames > 0 {
                 graph.drop_steps();
             }
@@ -36,13 +37,13 @@ impl Renderer {
             lighting::shade(graph, view, world, plan);
             graph.submit_so_far();
             rays::trace_effects(graph, view, plan, &self.denoiser);
-            self.shadow_maps.draw(graph, view, &self.scene, world, plan, &self.streamer);
+            self.shadow_maps.draw(graph, view, &self.scene, world, plan, &self.streamer)?;
             shadow_maps::receive(graph, view, plan);
             screen_occlusion::estimate(graph, view, plan);
             lighting::compose(graph, view, world, plan);
+            transparency::draw(graph, view, world, plan, settings.show, self.still_frames);
             radiance
         };
-        transparency::draw(graph, view, world, plan, settings.show, self.still_frames);
 
         let exposure = display::expose(graph, view, settings, &shaded, adaptation);
         let (color, picture) = match settings.show {
@@ -53,7 +54,7 @@ impl Renderer {
             }
             show => display::inspect(graph, view, show),
         };
-        Frame { picture, color, size: view.output_size, samples: self.samples(view, shaded, exposure) }
+        Ok(Frame { picture, color, size: view.output_size, samples: self.samples(view, shaded, exposure) })
     }
 
     /// Brings the scene on the GPU up to date, and submits one frame. `is_still` is for offline pictures, which
@@ -85,9 +86,9 @@ impl Renderer {
         self.graph.timer.end(&mut encoder);
 
         self.graph.uniform("view", &view.uniform(&previous, &self.world.placement));
-        self.update_scene(&mut encoder, &plan).inspect_err(|_| self.graph.end_frame())?;
         self.graph.resources.buffer("counters", COUNTER_BYTES);
-        let frame = self.add_passes(&view, &plan, is_still);
+        let added = self.update_scene(&mut encoder, &plan).and_then(|()| self.add_passes(&view, &plan, is_still));
+        let frame = added.inspect_err(|_| self.abandon_frame())?;
 
         self.graph.encode(&mut encoder, &shared(&self.streamer, self.ray_scene.as_ref()))?;
         self.graph.timer.begin(&mut encoder, "texture_feedback");
@@ -101,6 +102,13 @@ impl Renderer {
         self.last_view = Some(view);
         gpu.check()?;
         Ok(self.frame.insert(frame))
+    }
+
+    /// Ends a frame that failed. History goes with it, since its resources were not all declared.
+    fn abandon_frame(&mut self) {
+        self.graph.drop_steps();
+        self.graph.end_frame();
+        self.cut();
     }
 
     /// Uploads what changed, deforms what has a new pose, and has the acceleration structures follow both.

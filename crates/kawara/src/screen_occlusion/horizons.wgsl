@@ -24,8 +24,7 @@ var openness_out: texture_storage_2d<r32float, write>;
 // Where a pixel's slices and steps start. Any 4x4 pixels spread both evenly, so the filter leaves no pattern, and
 // the jitter, where frames are accumulated, fills the gaps between them.
 fn phases(pixel: vec2u) -> vec2f {
-    let place = pixel % 4u;
-    let ordered = ((place.x ^ place.y) & 1u) << 3u | (place.y & 1u) << 2u | ((place.x ^ place.y) & 2u) | place.y >> 1u;
+    let ordered = ordered_rank(pixel);
     return fract((vec2f(vec2(ordered, ordered * 7u % 16u)) + 0.5) / 16.0 + view.jitter);
 }
 

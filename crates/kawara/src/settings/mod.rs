@@ -147,9 +147,9 @@ pub enum Show {
 }
 
 impl Show {
-    /// Whether it depends on ray effects.
-    pub(crate) fn needs_light(self) -> bool {
-        self == Self::Color || self as u32 >= Self::Shadows as u32
+    /// Whether it is one of the signals that rays estimate.
+    pub(crate) fn is_traced(self) -> bool {
+        self as u32 >= Self::Shadows as u32
     }
 }
 
@@ -412,6 +412,7 @@ impl Settings {
             ("reference.bounces", self.reference.bounces.into(), 1.0, 256.0),
             ("environment.intensity", self.environment.intensity.into(), 0.0, 1e12),
             ("environment.rotation", self.environment.rotation.into(), -1e6, 1e6),
+            ("textures.anisotropy", self.textures.anisotropy.into(), 1.0, 16.0),
             ("demo.lights", self.demo.lights.into(), 0.0, 1_048_576.0),
             ("demo.terrain_textures", self.demo.terrain_textures.into(), 1.0, 1024.0),
             ("demo.terrain_size", self.demo.terrain_size.into(), 16.0, 32768.0),

@@ -13,10 +13,10 @@ use kawara_stream::Streamer;
 
 use crate::graph::Graph;
 use crate::plan::Plan;
-use crate::settings::ShadowMapSettings;
+use crate::settings::{Auto, ShadowMapSettings};
 use crate::view::View;
-use crate::visibility;
 use crate::world::{World, binding_limit, flag};
+use crate::{Error, visibility};
 use cascades::MOST_CASCADES;
 pub use local::MOST_LIGHTS;
 use local::{FACES, Slots};
@@ -93,13 +93,13 @@ impl ShadowMaps {
         world: &World,
         plan: &Plan,
         streamer: &Streamer,
-    ) {
+    ) -> Result<(), Error> {
         if plan.starts_afresh || plan.shadow_maps.is_none() {
             *self = Self::default();
         }
-        let Some(settings) = &plan.shadow_maps else { return };
+        let Some(settings) = &plan.shadow_maps else { return Ok(()) };
         self.grow_bounds(scene, world);
-        let maps = self.place(graph, view, world, settings);
+        let maps = self.place(graph, view, world, settings)?;
         if world.changes.surfaces || graph.resources.is_new("shadow_depths") {
             self.drawn.clear();
         }
@@ -119,6 +119,7 @@ impl ShadowMaps {
                 self.drawn.push((map, tiles_loaded));
             }
         }
+        Ok(())
     }
 
     /// The bounds only grow, so that cascades keep their size while things move.
@@ -140,7 +141,13 @@ impl ShadowMaps {
     }
 
     /// Gives this frame's maps, and declares the buffer and its directory.
-    fn place(&mut self, graph: &mut Graph, view: &View, world: &World, settings: &ShadowMapSettings) -> Vec<Map> {
+    fn place(
+        &mut self,
+        graph: &mut Graph,
+        view: &View,
+        world: &World,
+        settings: &ShadowMapSettings,
+    ) -> Result<Vec<Map>, Error> {
         let bounds = self.bounds.filter(|bounds| bounds.radius() > 0.0);
         let bounds = bounds.unwrap_or(Bounds { min: DVec3::ZERO, max: DVec3::ONE });
         let sun = world.lights.sun();
@@ -154,6 +161,11 @@ impl ShadowMaps {
         let wanted = settings.size.or(fitting.clamp(AUTO_SIDES[0], AUTO_SIDES[1]));
         let face_side = (wanted / FACES_ACROSS_CASCADE).min((texel_limit / face_areas.max(1)).isqrt());
         let side = FACES_ACROSS_CASCADE * face_side;
+        if settings.size != Auto::Auto && face_side < wanted / FACES_ACROSS_CASCADE {
+            return Err(Error::Setting(format!(
+                "`shadow_maps.size` is {wanted}, but this adapter has room for only {side} with this scene's lights"
+            )));
+        }
         graph.resources.buffer("shadow_depths", 4 * u64::from(face_areas * face_side * face_side));
 
         let mut directory = Directory { cascade_count, ..Zeroable::zeroed() };
@@ -179,7 +191,7 @@ impl ShadowMaps {
         // Not a uniform: lavapipe crashes on indexing one in a loop that none of a subgroup's threads has reached.
         let buffer = graph.resources.buffer("shadow_maps", size_of::<Directory>() as u64);
         graph.gpu.upload(&buffer, 0, bytemuck::bytes_of(&directory));
-        maps
+        Ok(maps)
     }
 }
 

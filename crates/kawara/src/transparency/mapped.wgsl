@@ -6,11 +6,7 @@
 const TRACES = false;
 
 fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
-    var departure = departure_from(layer.point);
-    if layer.is_far_side {
-        departure = from_far_side(departure);
-    }
-    let fractions = mapped_fractions(departure, layer.brdf, layer.direct);
+    let fractions = mapped_fractions(layer_departure(layer), layer.brdf, layer.direct);
     return Arriving(fractions.aaa, fractions.rgb, unblocked.matte, unblocked.glossy, unblocked.refracted);
 }
 

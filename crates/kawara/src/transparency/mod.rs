@@ -28,7 +28,7 @@ const FEWEST_LAYERS: u64 = 1 << 22;
 /// Blends transparent surfaces into `radiance`, and puts those that dominate their pixels into the G-buffer.
 /// `still_frames` is the number of frames before this one in which nothing has moved.
 pub fn draw(graph: &mut Graph, view: &View, world: &World, plan: &Plan, show: Show, still_frames: u32) {
-    if !plan.transparent || (show.needs_light() && show != Show::Color) || show == Show::Lights {
+    if !plan.transparent || show.is_traced() || show == Show::Lights {
         return;
     }
     collect(graph, view, world, plan);

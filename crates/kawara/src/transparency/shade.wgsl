@@ -3,6 +3,7 @@
 
 #import lighting/ambient
 #import lighting/direct
+#import material/departure
 #import material/scatter
 #import transparency/layers
 #import transparency/refract
@@ -45,6 +46,14 @@ struct Arriving {
     matte: vec3f,
     glossy: vec3f,
     refracted: vec3f,
+}
+
+fn layer_departure(layer: LitLayer) -> Departure {
+    let departure = departure_from(layer.point);
+    if layer.is_far_side {
+        return from_far_side(departure);
+    }
+    return departure;
 }
 
 // Whether what shows through it is anything but the same pixel of the layers behind.
@@ -104,10 +113,9 @@ fn add_light_on(sheets: ptr<function, Sheets>, layer: LitLayer, weight: vec3f) {
     let refracting = brdf.transmitted * f32(TRACES_GLASS && bends(brdf, layer.boundary));
     let albedos = mat3x3(matte_albedo(brdf), glossy_albedo(brdf), refracting);
     let light = mat3x3(albedos[0] * arriving.matte, albedos[1] * arriving.glossy, albedos[2] * arriving.refracted);
-    let coated = select(brdf.roughness, min(brdf.roughness, brdf.clearcoat_roughness), brdf.clearcoat > 0.0);
     let distance = dot(layer.point.position, view.forward);
     let blur = transmission_alpha(brdf, layer.boundary).y;
-    let glass_softness = vec2(softness(alpha_of(coated), distance), softness(blur, distance));
+    let glass_softness = vec2(softness(alpha_of(sharpest_roughness(brdf)), distance), softness(blur, distance));
     let soft = vec3(f32(TRACES_MATTE), f32(TRACES_GLASS) * glass_softness);
     sheets.sharp += weight * (light * (1.0 - soft));
     sheets.soft += weight * (light * soft);

@@ -2,6 +2,7 @@
 // refraction.
 
 #import rays/cache
+#import rays/direct_shadows
 #import transparency/shade
 
 const TRACES = true;
@@ -52,32 +53,17 @@ fn radiance_on_screen(path: Path, vertex: Vertex, hit: Hit) -> vec4f {
     return radiance_between(on_screen, distance - slack, distance + slack);
 }
 
-fn trace_shadows(layer: LitLayer, departure: Departure, cone: Cone, u: vec2f, arriving: ptr<function, Arriving>) {
-    let lacks_sun = largest(light_set.sun.intensity) == 0.0 || dot(light_set.sun.direction, layer.brdf.normal) >= 0.0;
-    for (var step = u32(lacks_sun); step <= u32(layer.picked != NONE); step++) {
-        var light = light_set.sun;
-        if step == 1u {
-            light = lights[layer.picked];
-        }
-        let incoming = incoming_light(light, departure.position);
-        let direction = toward_disc(incoming.direction, light.angular_radius, u);
-        let passing = transmittance_to(departure, direction, incoming.distance, cone);
-        arriving.sun = select(arriving.sun, passing, step == 0u);
-        arriving.picked = select(arriving.picked, passing, step == 1u);
-    }
-}
-
 fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
     var arriving = unblocked;
-    var departure = departure_from(layer.point);
-    if layer.is_far_side {
-        departure = from_far_side(departure);
-    }
+    let departure = layer_departure(layer);
     let cone = pixel_cone(layer.pixel, layer.point);
     var first = random_for(layer.pixel, view.frame, PURPOSE_LAYER_RAYS);
     first.seed = hash(first.seed + layer.index);
     if SHADOWS {
-        trace_shadows(layer, departure, cone, random_pair(&first), &arriving);
+        let faces_sun = dot(light_set.sun.direction, layer.brdf.normal) < 0.0;
+        let passing = trace_direct_shadows(departure, cone, faces_sun, layer.picked, random_pair(&first));
+        arriving.sun = passing[0];
+        arriving.picked = passing[1];
     }
 
     let is_wanted = vec3(

@@ -178,7 +178,7 @@ impl Instances {
         record.stretch = stretch as f32;
         record.flags = surface_flags(&scene.materials[instance.material], mesh)
             | sum_of([
-                (flag::HIDDEN, stretch == 0.0 || record.mesh.triangle_count == 0),
+                (flag::HIDDEN, !instance.is_visible() || record.mesh.triangle_count == 0),
                 (
                     flag::MIRRORED,
                     instance.transform.matrix3.determinant() < 0.0 && mesh.topology == Topology::Triangles,

@@ -193,6 +193,8 @@ fn adding_and_removing_the_same_things_takes_no_more_memory() {
             renderer.set_pose(posed, pose(0.0))?;
             let light = renderer.add_light(point_light([0.0, 1.0, 0.0], 1.0, None))?;
             renderer.render(&from_above(), [8, 8])?;
+            // How many frames overlap would otherwise decide how many buffers the timer has.
+            gpu.wait()?;
             [rigid, posed].into_iter().try_for_each(|instance| renderer.remove_instance(instance))?;
             renderer.remove_mesh(mesh)?;
             renderer.remove_light(light)?;

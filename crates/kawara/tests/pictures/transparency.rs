@@ -240,6 +240,19 @@ fn frosted_glass_glows_with_a_light_behind_it() {
 }
 
 #[test]
+fn frosted_glass_makes_no_fireflies_of_small_bright_parts_of_the_environment() {
+    let (gpu, mut random) = (gpu!(), random(9));
+    let pane = (floor([0.0; 3], 2.0), Material { specular: 0.0, ..glass([1.0; 3], 0.6, 0.0) });
+    let texels = (0..128 * 64).map(|_| Vec3::splat(if random() < 0.01 { 100.0 } else { 0.1 })).collect();
+    let scene = Scene { environment: Some(Environment { size: [128, 64], texels }), ..scene_of([pane], []) };
+    let picture = render(&gpu, &scene, &from_above(), [32, 32], &format!("{EFFECTS} still_frames=2"));
+    let reference = render(&gpu, &scene, &from_above(), [8, 8], "mode=reference reference.samples=512");
+    // Every pixel looks the same way, and so has the same answer. With no blur, one is seven times too bright.
+    let worst = picture.pixels.iter().map(|pixel| (pixel[1] / mean(&reference).y - 1.0).abs()).fold(0.0, f32::max);
+    assert!(worst < 1.5, "a pixel is off by {worst}");
+}
+
+#[test]
 fn a_thicket_of_cards_with_solid_soft_and_clear_parts_equals_the_reference() {
     let (gpu, mut random) = (gpu!(), random(3));
     let leaf = texture(64, |x, y| {

@@ -192,3 +192,24 @@ fn occlusion_in_a_corner_is_what_rays_find_and_a_flat_floor_has_none() {
         0.15,
     );
 }
+
+#[test]
+fn what_can_not_be_honoured_is_an_error_that_leaves_the_renderer_working() {
+    let gpu = gpu!();
+    let lamps = (0..16).map(|index| point_light([f64::from(index), 1.0, 0.0], 1.0, None));
+    let scene = scene_of([(floor([0.0; 3], 2.0), matte([0.5; 3]))], lamps.chain([sun([0.0, -1.0, 0.0], 1.0)]));
+    let without_rays = |changes: &str| exact(&format!("rays.backend=off effects.shadows=true {changes}"));
+    let mut renderer = Renderer::new(&gpu, scene, without_rays("")).unwrap();
+    let before = renderer.capture(&from_above(), [16, 16]).unwrap();
+
+    let error = renderer.set_settings(without_rays("show=shadows")).unwrap_err().to_string();
+    assert!(error.contains("`show`") && error.contains("`rays.backend`"), "{error}");
+    // These maps take 3.9 GB.
+    if gpu.device.limits().max_storage_buffer_binding_size < 3 << 30 {
+        renderer.set_settings(without_rays("shadow_maps.size=8192 shadow_maps.lights=16")).unwrap();
+        let error = renderer.render(&from_above(), [16, 16]).unwrap_err().to_string();
+        assert!(error.contains("`shadow_maps.size` is 8192"), "{error}");
+    }
+    renderer.set_settings(without_rays("")).unwrap();
+    assert_eq!(renderer.capture(&from_above(), [16, 16]).unwrap().pixels, before.pixels);
+}
