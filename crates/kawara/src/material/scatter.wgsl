@@ -14,17 +14,22 @@ struct Scattered {
     alpha: f32,
 }
 
+// As a variable that a branch overwrites, this came out wrong by way of Direct3D 12: it was always the coat's.
+fn lobe_frame(brdf: Brdf, is_coat: bool) -> mat3x3f {
+    if is_coat {
+        return basis_around(brdf.clearcoat_normal);
+    }
+    return specular_frame(brdf);
+}
+
 fn sample_reflection(brdf: Brdf, lobe: f32, u: vec2f) -> Scattered {
     let odds = lobe_odds(brdf);
-    var frame = specular_frame(brdf);
-    var alpha = brdf.alpha;
+    let is_coat = HAS_LAYERS && lobe >= max(odds.x, 1.0 - odds.z);
+    let frame = lobe_frame(brdf, is_coat);
     if lobe < odds.x {
         return Scattered(frame * cosine_direction(u), 1.0);
     }
-    if HAS_LAYERS && lobe >= 1.0 - odds.z {
-        frame = basis_around(brdf.clearcoat_normal);
-        alpha = vec2(alpha_of(brdf.clearcoat_roughness));
-    }
+    let alpha = select(brdf.alpha, vec2(alpha_of(brdf.clearcoat_roughness)), is_coat);
     let half = frame * ggx_sample_normal(alpha, brdf.toward_viewer * frame, u);
     return Scattered(reflect(-brdf.toward_viewer, half), alpha.y);
 }
