@@ -10,6 +10,9 @@ use crate::{lock, native};
 /// Asking a driver can take a system call, and budgets move slowly.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
+/// `VK_VENDOR_ID_MESA`.
+const MESA_SOFTWARE_VENDOR: u32 = 0x10005;
+
 /// A kind of memory with a budget of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +34,18 @@ pub struct Budget {
     pub budget_bytes: u64,
     /// What it uses, or 0 if the driver doesn't say.
     pub used_bytes: u64,
+}
+
+/// What the driver says now.
+pub(crate) fn ask(adapter: &wgpu::Adapter, uma: bool) -> Vec<Budget> {
+    let mut budgets = native::budgets(adapter, uma);
+    // lavapipe counts every program's memory as used, which under a limit would leave this one nothing.
+    if adapter.get_info().vendor == MESA_SOFTWARE_VENDOR {
+        for budget in &mut budgets {
+            budget.budget_bytes = budget.budget_bytes.saturating_sub(std::mem::take(&mut budget.used_bytes));
+        }
+    }
+    budgets
 }
 
 /// The driver's latest answer under the user's limit.
@@ -55,7 +70,7 @@ impl BudgetPoller {
     pub fn poll(&self, adapter: &wgpu::Adapter, uma: bool) -> Vec<Budget> {
         let mut state = lock(&self.0);
         state.latest.take_if(|(asked, _)| asked.elapsed() > POLL_INTERVAL);
-        let mut budgets = state.latest.get_or_insert_with(|| (Instant::now(), native::budgets(adapter, uma))).1.clone();
+        let mut budgets = state.latest.get_or_insert_with(|| (Instant::now(), ask(adapter, uma))).1.clone();
         match (budgets.first_mut(), state.limit) {
             (Some(first), Some(limit)) => first.budget_bytes = first.budget_bytes.min(limit),
             (None, Some(limit)) => {

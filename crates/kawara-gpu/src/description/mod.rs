@@ -4,7 +4,7 @@ mod table;
 
 use serde::Serialize;
 
-use crate::{Budget, Gpu, MemoryPolicy, adapter, native};
+use crate::{Budget, Gpu, MemoryPolicy, adapter, budget, native};
 
 /// Every adapter of the machine. It prints as a table.
 #[derive(Clone, Debug, Serialize)]
@@ -191,7 +191,7 @@ impl AdapterDescription {
             ..Default::default()
         };
         native::describe(adapter, &mut description);
-        description.budgets = native::budgets(adapter, description.architecture.uma);
+        description.budgets = budget::ask(adapter, description.architecture.uma);
         description
     }
 }
