@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, mpsc};
 
 use crate::budget::BudgetPoller;
+use crate::buffers::BufferCounters;
 use crate::error::FirstError;
 use crate::native::{self, Native, Object};
 use crate::{
@@ -43,6 +44,7 @@ struct Shared {
     budgets: BudgetPoller,
     native: Option<Box<dyn Native>>,
     reserved_bytes: Arc<AtomicU64>,
+    buffer_counters: BufferCounters,
     _validation: Option<Arc<Object>>,
 }
 
@@ -56,6 +58,7 @@ impl Shared {
             budgets: BudgetPoller::new(policy.budget_limit_bytes),
             native: None,
             reserved_bytes: Arc::default(),
+            buffer_counters: BufferCounters::default(),
             _validation: None,
         }
     }
@@ -171,6 +174,10 @@ impl Gpu {
         &self.shared.reserved_bytes
     }
 
+    pub(crate) fn buffer_counters(&self) -> &BufferCounters {
+        &self.shared.buffer_counters
+    }
+
     /// Runs `create`, and returns running out of memory as an error that the device survives.
     pub fn allocate<T>(&self, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T, GpuError> {
         self.catch(wgpu::ErrorFilter::OutOfMemory, || create(&self.device))
@@ -244,37 +251,6 @@ impl Gpu {
         let bytes = readable.get_mapped_range(..).map_err(|error| GpuError::Driver(error.to_string()))?.to_vec();
         readable.unmap();
         Ok(bytes)
-    }
-
-    /// Writes `bytes` into `buffer` before the next submission. `offset` and the length are multiples of 4.
-    ///
-    /// It is staged on every adapter, since frames in flight must still see the old contents.
-    pub fn upload(&self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
-        self.queue.write_buffer(buffer, offset, bytes);
-    }
-
-    /// A buffer that holds `bytes`, padded with zeros to a multiple of 4.
-    ///
-    /// Where the [policy](Gpu::policy) is direct, they are written in place with no staging copy.
-    pub fn buffer_with(&self, label: &str, mut usage: wgpu::BufferUsages, bytes: &[u8]) -> wgpu::Buffer {
-        if self.policy().buffers.path == UploadPath::Direct && !usage.contains(wgpu::BufferUsages::MAP_READ) {
-            usage |= wgpu::BufferUsages::MAP_WRITE;
-        }
-        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some(label),
-            size: (bytes.len() as u64).next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT),
-            usage,
-            mapped_at_creation: !bytes.is_empty(),
-        });
-        // There is no mapping if the allocation failed, which `check` reports.
-        if !bytes.is_empty()
-            && let Ok(mut mapped) = buffer.get_mapped_range_mut(..)
-        {
-            mapped.slice(..bytes.len()).copy_from_slice(bytes);
-            drop(mapped);
-            buffer.unmap();
-        }
-        buffer
     }
 
     /// Whether shaders run on the CPU, as with lavapipe or WARP.

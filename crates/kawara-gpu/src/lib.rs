@@ -7,6 +7,7 @@
 
 mod adapter;
 mod budget;
+mod buffers;
 mod description;
 mod error;
 mod gpu;
@@ -22,6 +23,7 @@ mod timer;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use budget::{Budget, MemoryPool};
+pub use buffers::{BufferUploads, NewBuffer};
 pub use description::{
     AdapterDescription, AdapterReport, Adapters, Architecture, ArchitectureSource, Heap, NativeSupport, QueueFamily,
     Tiers, describe_adapters,

@@ -1,6 +1,6 @@
 //! Opening a device, its errors, its buffers and its budgets.
 
-use kawara_gpu::{Gpu, GpuError, GpuOptions, UploadPath, describe_adapters, testing};
+use kawara_gpu::{BufferUploads, Gpu, GpuError, GpuOptions, UploadPath, describe_adapters, testing};
 use wgpu::BufferUsages as Usages;
 
 use crate::support::gpu_with;
@@ -16,6 +16,21 @@ fn buffers_hold_the_same_bytes_on_both_paths() {
         gpu.upload(&buffer, 4, &[40; 4]);
         assert_eq!(gpu.read_buffer(&buffer).unwrap(), [1, 2, 3, 4, 40, 40, 40, 40, 9, 0, 0, 0]);
         assert_eq!(gpu.read_buffer(&gpu.buffer_with("empty", usage, &[])), Ok(Vec::new()));
+    }
+}
+
+#[test]
+fn a_new_buffer_is_filled_in_parts_and_copied_only_when_staged() {
+    for (path, direct_bytes, staged_bytes) in [(UploadPath::Staged, 0, 12), (UploadPath::Direct, 12, 0)] {
+        let Some(gpu) = gpu_with(Some(path), None) else { continue };
+        let mut new = gpu.new_buffer("parts", Usages::STORAGE | Usages::COPY_SRC, 19).unwrap();
+        new.write(12, &[2; 8]).unwrap();
+        new.write(4, &[1; 4]).unwrap();
+        for (offset, length) in [(2, 4), (0, 3), (16, 8), (u64::MAX - 3, 4)] {
+            assert!(matches!(new.write(offset, &vec![9; length]), Err(GpuError::Validation(_))));
+        }
+        assert_eq!(gpu.read_buffer(&new.finish()).unwrap(), [[0; 4], [1; 4], [0; 4], [2; 4], [2; 4]].concat());
+        assert_eq!(gpu.buffer_uploads(), BufferUploads { direct_bytes, staged_bytes });
     }
 }
 

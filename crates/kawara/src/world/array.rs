@@ -1,7 +1,7 @@
 //! A list on the GPU that uploads only what changed.
 
 use bytemuck::Pod;
-use kawara_gpu::Gpu;
+use kawara_gpu::{Gpu, NewBuffer};
 
 use super::marks::Marks;
 use crate::Error;
@@ -70,8 +70,11 @@ impl<T: Pod> GpuArray<T> {
         let buffer = match self.buffer.take() {
             Some(buffer) if buffer.size() >= bytes => buffer,
             old => {
-                self.uploaded = 0;
-                allocate(&graph.gpu, self.name, bytes, old.is_some())?
+                let mut new = allocate(&graph.gpu, self.name, bytes, old.is_some())?;
+                new.write(0, bytemuck::cast_slice(&self.items))?;
+                self.uploaded = self.items.len();
+                self.changed.take();
+                new.finish()
             }
         };
         let mut changed = self.changed.take();
@@ -114,15 +117,11 @@ pub fn binding_limit(gpu: &Gpu) -> u64 {
 }
 
 /// A list that has grown once is given room to grow again.
-fn allocate(gpu: &Gpu, name: &'static str, bytes: u64, has_grown: bool) -> Result<wgpu::Buffer, Error> {
+fn allocate(gpu: &Gpu, name: &'static str, bytes: u64, has_grown: bool) -> Result<NewBuffer, Error> {
     let limit = binding_limit(gpu);
     if bytes > limit {
         return Err(Error::TooLarge { what: format!("the scene's list of {}", name.replace('_', " ")), bytes, limit });
     }
-    Ok(gpu.device.create_buffer(&wgpu::BufferDescriptor {
-        label: Some(name),
-        size: if has_grown { (2 * bytes).min(limit) } else { bytes },
-        usage: wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST,
-        mapped_at_creation: false,
-    }))
+    let size = if has_grown { (2 * bytes).min(limit) } else { bytes };
+    Ok(gpu.new_buffer(name, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC, size)?)
 }

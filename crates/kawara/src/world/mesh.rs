@@ -19,6 +19,9 @@ pub const CLUSTER_TRIANGLES: u32 = 64;
 /// How far apart opposite normals count as when clustering, in widths of a cluster. More makes narrower cones
 /// and larger spheres.
 const NORMAL_WEIGHT: f32 = 1.0;
+/// Meshes are packed and uploaded in rounds, so that a large scene is never held a second time on its way. 16 MiB keep
+/// a thread busy for long enough that the wait at a round's end doesn't show.
+const ROUND_WORDS_PER_THREAD: usize = 4 << 20;
 
 /// Where a mesh's arrays are in the pool; `MeshAddresses` in `world/geometry.wgsl`.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -73,6 +76,7 @@ pub struct StoredMesh {
     half_size: Vec3,
     pub area: f32,
     pub blocks: Vec<Block>,
+    posed_lengths: [usize; 5],
 }
 
 /// The arrays that a deformed instance has for itself.
@@ -109,10 +113,7 @@ impl StoredMesh {
 
     /// The words in each of the [`PosedArrays`] of an instance, in their order.
     pub fn posed_lengths(&self) -> [usize; 5] {
-        let vertices = self.vertex_count as usize;
-        let [normals, tangents] =
-            [self.addresses.normals, self.addresses.tangents].map(|rest| if rest == ABSENT { 0 } else { vertices });
-        [3 * vertices, 3 * vertices, normals, tangents, self.cluster_count() as usize * size_of::<Cluster>() / 4]
+        self.posed_lengths
     }
 }
 
@@ -140,12 +141,61 @@ impl PosedArrays {
 
 /// Clusters and packs the meshes on all cores, and uploads them.
 pub fn store(pool: &mut GeometryPool, meshes: &[Arc<Mesh>]) -> Result<Vec<StoredMesh>, Error> {
-    let packed: Vec<Vec<_>> = meshes.par_iter().map(|mesh| pack(mesh).chain(pack_deformers(mesh)).collect()).collect();
-    let arrays: Vec<&[u32]> = packed.iter().flatten().map(|array| &**array).collect();
-    let mut blocks = pool.store(&arrays)?.into_iter();
-    let blocks: Vec<_> = packed.iter().map(|arrays| blocks.by_ref().take(arrays.len()).collect()).collect();
-    let stored = meshes.par_iter().zip(&packed).zip(blocks);
-    Ok(stored.map(|((mesh, arrays), blocks)| describe(mesh, arrays[0].as_chunks().0, blocks)).collect())
+    // Room for one pose of each is found and given back, or the first pose would move the whole page.
+    let deforming = meshes.iter().filter(|mesh| !(mesh.influences.is_empty() && mesh.morph_targets.is_empty()));
+    let all = meshes.iter().flat_map(|mesh| lengths(mesh)).chain(deforming.flat_map(|mesh| posed_lengths(mesh)));
+    let (stored, spare) = pool.store(all, |blocks, writer| {
+        let (mut stored, mut blocks) = (Vec::with_capacity(meshes.len()), blocks.iter().copied());
+        while stored.len() < meshes.len() {
+            let round = next_round(&meshes[stored.len()..]);
+            let owned: Vec<Vec<_>> =
+                round.iter().map(|mesh| blocks.by_ref().take(lengths(mesh).count()).collect()).collect();
+            let packed: Vec<Vec<_>> =
+                round.par_iter().map(|mesh| pack(mesh).chain(pack_deformers(mesh)).collect()).collect();
+            writer.write(owned.iter().flatten().zip(packed.iter().flatten().map(|array| &**array)))?;
+            let parts = round.par_iter().zip(&packed).zip(owned);
+            stored.par_extend(parts.map(|((mesh, arrays), blocks)| describe(mesh, arrays[0].as_chunks().0, blocks)));
+        }
+        Ok((stored, Vec::from_iter(blocks)))
+    })?;
+    pool.free(&spare);
+    Ok(stored)
+}
+
+/// The first meshes, up to the one that fills a round.
+fn next_round(meshes: &[Arc<Mesh>]) -> &[Arc<Mesh>] {
+    let (mut words, most) = (0, ROUND_WORDS_PER_THREAD * rayon::current_num_threads());
+    let last = meshes.iter().position(|mesh| {
+        words += lengths(mesh).sum::<usize>();
+        words >= most
+    });
+    last.map_or(meshes, |last| &meshes[..=last])
+}
+
+/// The words in each array that [`pack`] will give, and then in each that [`pack_deformers`] will.
+fn lengths(mesh: &Mesh) -> impl Iterator<Item = usize> {
+    let triangles = match mesh.topology {
+        Topology::Triangles => mesh.indices.len() / 3,
+        Topology::Lines => mesh.indices.len() / 2 * 2,
+        Topology::Points => mesh.indices.len() * 2,
+    };
+    let clusters = triangles.div_ceil(CLUSTER_TRIANGLES as usize) * size_of::<Cluster>() / 4;
+    let Mesh { positions, normals, tangents, colors, .. } = mesh;
+    [3 * triangles, clusters, 3 * positions.len(), normals.len(), tangents.len(), 2 * colors.len()]
+        .into_iter()
+        .chain(mesh.uvs.iter().map(|uvs| 2 * uvs.len()))
+        .chain(mesh.influences.iter().map(|set| 6 * set.len()))
+        .chain(morph_offsets(mesh).map(|offsets| 3 * offsets.len()))
+}
+
+fn posed_lengths(mesh: &Mesh) -> [usize; 5] {
+    let mut lengths = lengths(mesh);
+    let [_, clusters, positions, normals, tangents] = [(); 5].map(|()| lengths.next().unwrap_or(0));
+    [positions, positions, normals, tangents, clusters]
+}
+
+fn morph_offsets(mesh: &Mesh) -> impl Iterator<Item = &Vec<Vec3>> {
+    mesh.morph_targets.iter().flat_map(|target| [&target.positions, &target.normals, &target.tangents])
 }
 
 /// `blocks` hold what [`pack`] gives, and then what [`pack_deformers`] does.
@@ -175,6 +225,7 @@ fn describe(mesh: &Mesh, triangles: &[[u32; 3]], blocks: Vec<Block>) -> StoredMe
         half_size: (high - low) / 2.0,
         area: area(&mesh.positions, triangles),
         blocks,
+        posed_lengths: posed_lengths(mesh),
     }
 }
 
@@ -183,8 +234,7 @@ fn pack_deformers(mesh: &Mesh) -> impl Iterator<Item = Cow<'_, [u32]>> {
         bytemuck::cast::<_, [u32; 2]>(vertex.joints).into_iter().chain(vertex.weights.map(f32::to_bits))
     };
     let influence_sets = mesh.influences.iter().map(move |set| set.iter().flat_map(words).collect());
-    let offsets = mesh.morph_targets.iter().flat_map(|target| [&target.positions, &target.normals, &target.tangents]);
-    influence_sets.chain(offsets.map(|offsets| bytemuck::cast_slice(offsets).into()))
+    influence_sets.chain(morph_offsets(mesh).map(|offsets| bytemuck::cast_slice(offsets).into()))
 }
 
 fn pack(mesh: &Mesh) -> impl Iterator<Item = Cow<'_, [u32]>> {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use kawara_gpu::Gpu;
+use kawara_gpu::{Gpu, NewBuffer};
 
 use super::array::binding_limit;
 use super::ranges::Ranges;
@@ -49,6 +49,20 @@ struct Page {
     room: Ranges,
 }
 
+impl Page {
+    /// No word from here on is in use.
+    fn end(&self) -> u32 {
+        UNIT * self.room.end()
+    }
+}
+
+/// The buffer that a page is about to move to.
+struct Successor {
+    buffer: NewBuffer,
+    /// So many words at its start will be copied from the old buffer, with what is uploaded there meanwhile.
+    inherited_words: u32,
+}
+
 pub struct GeometryPool {
     gpu: Gpu,
     /// The bits of an address that count words within a page.
@@ -68,38 +82,29 @@ impl GeometryPool {
 
     /// Finds room for arrays of these many words: for all of them, or for none.
     pub fn allocate(&mut self, lengths: impl IntoIterator<Item = usize>) -> Result<Vec<Block>, Error> {
-        let (mut blocks, pages) = (Vec::new(), self.pages.len());
-        let placed = lengths.into_iter().try_for_each(|words| self.place(words).map(|block| blocks.push(block)));
-        placed.and_then(|()| self.grow()).inspect_err(|_| {
-            self.free(&blocks);
-            self.pages.truncate(pages);
-        })?;
-        Ok(blocks)
+        self.store(lengths, |blocks, _| Ok(blocks.to_vec()))
     }
 
-    /// [Allocates](Self::allocate) and uploads the arrays.
-    pub fn store(&mut self, arrays: &[&[u32]]) -> Result<Vec<Block>, Error> {
-        let blocks = self.allocate(arrays.iter().map(|array| array.len()))?;
-        let write = |address: u32, words: &[u32]| {
-            let (buffer, word) = self.locate(address);
-            self.gpu.upload(buffer, 4 * u64::from(word), bytemuck::cast_slice(words));
-        };
-        let (mut start, mut gathered) = (0, Vec::new());
-        for (array, block) in arrays.iter().zip(&blocks).filter(|(array, _)| !array.is_empty()) {
-            if array.len() >= WORDS_PER_WRITE {
-                write(block.address, array);
-                continue;
-            }
-            // A page is no multiple of the unit, so a run never continues into the next.
-            if block.address != start + gathered.len() as u32 || gathered.len() >= WORDS_PER_WRITE {
-                write(std::mem::replace(&mut start, block.address), &gathered);
-                gathered.clear();
-            }
-            gathered.extend_from_slice(array);
-            gathered.resize(gathered.len().next_multiple_of(UNIT as usize), 0);
-        }
-        write(start, &gathered);
-        Ok(blocks)
+    /// [Allocates](Self::allocate), and has `fill` write the arrays. If that fails, nothing has changed.
+    pub fn store<T>(
+        &mut self,
+        lengths: impl IntoIterator<Item = usize>,
+        fill: impl FnOnce(&[Block], &mut Writer) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (mut blocks, old_ends) = (Vec::new(), Vec::from_iter(self.pages.iter().map(Page::end)));
+        let placed = lengths.into_iter().try_for_each(|words| self.place(words).map(|block| blocks.push(block)));
+        let filled = placed.and_then(|()| {
+            let mut writer = Writer { successors: self.successors(&old_ends)?, pool: self, has_written: false };
+            let outcome = fill(&blocks, &mut writer)?;
+            self.gpu.check()?;
+            Ok((outcome, writer.successors))
+        });
+        let (outcome, successors) = filled.inspect_err(|_| {
+            self.free(&blocks);
+            self.pages.truncate(old_ends.len());
+        })?;
+        self.move_into(successors);
+        Ok(outcome)
     }
 
     pub fn free(&mut self, blocks: &[Block]) {
@@ -136,25 +141,43 @@ impl GeometryPool {
     }
 
     fn add_page(&mut self) {
-        let buffer = new_buffer(&self.gpu, PAGE_NAMES[self.pages.len()], 4);
+        let (label, usage) = (Some(PAGE_NAMES[self.pages.len()]), self.usage());
+        let buffer =
+            self.gpu.device.create_buffer(&wgpu::BufferDescriptor { label, size: 4, usage, mapped_at_creation: false });
         self.pages.push(Page { buffer, room: Ranges::new((1 << self.page_bits) / UNIT) });
     }
 
-    /// Makes the pages' buffers cover every address in use.
-    fn grow(&mut self) -> Result<(), Error> {
-        for (page, name) in self.pages.iter_mut().zip(PAGE_NAMES) {
-            let (needed, old_size) = (4 * u64::from(UNIT * page.room.end()), page.buffer.size());
-            if needed > old_size {
-                let size = needed.max((old_size + old_size / 2).next_multiple_of(4)).min(4 << self.page_bits);
-                let buffer = self.gpu.allocate(|_| new_buffer(&self.gpu, name, size))?;
-                let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-                encoder.copy_buffer_to_buffer(&page.buffer, 0, &buffer, 0, old_size);
-                self.gpu.queue.submit([encoder.finish()]);
-                page.buffer = buffer;
-                self.moves += 1;
+    fn usage(&self) -> wgpu::BufferUsages {
+        use wgpu::BufferUsages as Usage;
+        let mut usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
+        usage.set(Usage::BLAS_INPUT, crate::rays::is_supported(&self.gpu));
+        usage
+    }
+
+    /// A larger buffer for each page whose own doesn't cover every address in use.
+    fn successors(&self, old_ends: &[u32]) -> Result<Vec<Option<Successor>>, Error> {
+        let successor = |(index, page): (usize, &Page)| {
+            let (needed, old_size) = (4 * u64::from(page.end()), page.buffer.size());
+            if needed <= old_size {
+                return Ok(None);
             }
+            let size = needed.max((old_size + old_size / 2).next_multiple_of(4)).min(4 << self.page_bits);
+            let buffer = self.gpu.new_buffer(PAGE_NAMES[index], self.usage(), size)?;
+            Ok(Some(Successor { buffer, inherited_words: old_ends.get(index).copied().unwrap_or(0) }))
+        };
+        self.pages.iter().enumerate().map(successor).collect()
+    }
+
+    fn move_into(&mut self, successors: Vec<Option<Successor>>) {
+        for (page, successor) in self.pages.iter_mut().zip(successors) {
+            let Some(Successor { buffer, inherited_words }) = successor else { continue };
+            let old = std::mem::replace(&mut page.buffer, buffer.finish());
+            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+            encoder.copy_buffer_to_buffer(&old, 0, &page.buffer, 0, 4 * u64::from(inherited_words));
+            self.gpu.queue.submit([encoder.finish()]);
+            self.moves += 1;
+            tracing::debug!(bytes = page.buffer.size(), uploads = ?self.gpu.buffer_uploads(), "a page of geometry grew");
         }
-        Ok(())
     }
 
     /// Declares the pages, and writes the functions that reach them: `generated/geometry` for shaders that only read,
@@ -180,9 +203,51 @@ impl GeometryPool {
     }
 }
 
-fn new_buffer(gpu: &Gpu, name: &str, size: u64) -> wgpu::Buffer {
-    use wgpu::BufferUsages as Usage;
-    let mut usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
-    usage.set(Usage::BLAS_INPUT, crate::rays::is_supported(gpu));
-    gpu.device.create_buffer(&wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation: false })
+/// Fills the room that [`GeometryPool::store`] has found.
+pub struct Writer<'a> {
+    pool: &'a GeometryPool,
+    /// One for each page.
+    successors: Vec<Option<Successor>>,
+    has_written: bool,
+}
+
+impl Writer<'_> {
+    /// Uploads arrays, each as long as its block was asked for. It first waits for those of the last call to arrive, so
+    /// that there is never more staging memory than one call's.
+    pub fn write<'a>(&mut self, arrays: impl Iterator<Item = (&'a Block, &'a [u32])>) -> Result<(), Error> {
+        if std::mem::replace(&mut self.has_written, true) {
+            self.pool.gpu.queue.submit([]);
+            self.pool.gpu.wait()?;
+        }
+        let (mut start, mut gathered) = (0, Vec::new());
+        for (block, array) in arrays {
+            debug_assert_eq!(block.units, (array.len() as u32).div_ceil(UNIT));
+            if array.is_empty() || array.len() >= WORDS_PER_WRITE {
+                self.write_run(block.address, array)?;
+                continue;
+            }
+            // A page is no multiple of the unit, so a run never continues into the next.
+            if block.address != start + gathered.len() as u32 || gathered.len() >= WORDS_PER_WRITE {
+                self.write_run(std::mem::replace(&mut start, block.address), &gathered)?;
+                gathered.clear();
+            }
+            gathered.extend_from_slice(array);
+            gathered.resize(gathered.len().next_multiple_of(UNIT as usize), 0);
+        }
+        self.write_run(start, &gathered)
+    }
+
+    /// No hole touches the end of what is in use, so a run is either all inherited or not at all.
+    fn write_run(&mut self, address: u32, words: &[u32]) -> Result<(), Error> {
+        if words.is_empty() {
+            return Ok(());
+        }
+        let (buffer, word) = self.pool.locate(address);
+        let (offset, bytes) = (4 * u64::from(word), bytemuck::cast_slice(words));
+        match &mut self.successors[(address >> self.pool.page_bits) as usize] {
+            Some(successor) if word >= successor.inherited_words => successor.buffer.write(offset, bytes)?,
+            _ => self.pool.gpu.upload(buffer, offset, bytes),
+        }
+        Ok(())
+    }
 }
