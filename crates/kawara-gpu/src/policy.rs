@@ -1,6 +1,6 @@
 //! How data travels to an adapter: a pure function of its description and the user's overrides.
 //!
-//! On every path the CPU writes each byte once, in order, and never reads it back, which suits write-combined memory.
+//! On every path the CPU writes each run of bytes in order and never reads it back, which suits write-combined memory.
 //! The GPU only ever sees memory that its driver allocated, so write-watched and read-only pages never reach one that
 //! honours page attributes.
 
@@ -46,13 +46,13 @@ pub struct UploadChoice {
 /// What Kawara does with an adapter's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct MemoryPolicy {
-    /// How [`Gpu::buffer_with`](crate::Gpu::buffer_with) fills a buffer.
+    /// How a [new buffer](crate::Gpu::new_buffer) is filled.
     pub buffers: UploadChoice,
     /// How a [`TileUploader`](crate::TileUploader) fills a texture.
     pub tiles: UploadChoice,
-    /// System memory is a separate pool, so tiles cached there cost the GPU nothing.
+    /// Spare system memory is a second cache of tiles. On a discrete card that costs the GPU nothing.
     pub system_tile_cache: bool,
-    /// Attachments that no later pass reads should be transient and discarded, and raster passes not split.
+    /// Triangles are drawn in one render pass where that pays, whose depth is never stored. A tiler keeps it on chip.
     pub transient_attachments: bool,
     /// The user's limit on the budget of the pool that holds textures.
     pub budget_limit_bytes: Option<u64>,
@@ -69,6 +69,12 @@ pub struct MemoryOverrides {
     pub tiles: Option<UploadPath>,
     /// Treats the adapter as if its budget were no more than this.
     pub budget_mib: Option<u64>,
+    /// Keeps tiles in spare system memory, so that evicted ones return without a read. It is automatic on a discrete
+    /// card; elsewhere it takes memory that the GPU could use.
+    pub system_tile_cache: Option<bool>,
+    /// Has the hardware rasteriser draw all but large scenes in one render pass, with a depth buffer that is never
+    /// stored. It is automatic on a tile-based GPU.
+    pub transient_attachments: Option<bool>,
     /// The same for certain adapters. A matching rule beats the fields above, and a later rule an earlier one.
     pub adapters: Vec<AdapterRule>,
 }
@@ -88,17 +94,30 @@ pub struct AdapterRule {
     pub tiles: Option<UploadPath>,
     /// See [`MemoryOverrides::budget_mib`].
     pub budget_mib: Option<u64>,
+    /// See [`MemoryOverrides::system_tile_cache`].
+    pub system_tile_cache: Option<bool>,
+    /// See [`MemoryOverrides::transient_attachments`].
+    pub transient_attachments: Option<bool>,
 }
 
 impl MemoryPolicy {
     /// The policy for `adapter`. An override that the adapter can't honour is an error.
     pub fn new(adapter: &AdapterDescription, overrides: &MemoryOverrides) -> Result<Self, GpuError> {
-        let (mut buffers, mut tiles, mut budget_mib) = (overrides.buffers, overrides.tiles, overrides.budget_mib);
+        let MemoryOverrides {
+            mut buffers,
+            mut tiles,
+            mut budget_mib,
+            mut system_tile_cache,
+            mut transient_attachments,
+            ..
+        } = *overrides;
         for rule in &overrides.adapters {
             if rule.vendor_id == adapter.vendor_id && rule.device_id.is_none_or(|id| id == adapter.device_id) {
                 buffers = rule.buffers.or(buffers);
                 tiles = rule.tiles.or(tiles);
                 budget_mib = rule.budget_mib.or(budget_mib);
+                system_tile_cache = rule.system_tile_cache.or(system_tile_cache);
+                transient_attachments = rule.transient_attachments.or(transient_attachments);
             }
         }
         let native = adapter.native;
@@ -113,8 +132,9 @@ impl MemoryPolicy {
         Ok(Self {
             buffers: choose(automatic.buffers, buffers, "buffers", native.direct_buffers, false).map_err(refuse)?,
             tiles: choose(automatic.tiles, tiles, "tiles", native.direct_tiles, native.copy_queue).map_err(refuse)?,
+            system_tile_cache: system_tile_cache.unwrap_or(automatic.system_tile_cache),
+            transient_attachments: transient_attachments.unwrap_or(automatic.transient_attachments),
             budget_limit_bytes: budget_mib.map(|mib| mib.saturating_mul(1 << 20)),
-            ..automatic
         })
     }
 

@@ -1,4 +1,4 @@
-//! How much GPU memory tiles may take.
+//! How much memory tiles may take.
 
 use crate::Error;
 use kawara_gpu::Gpu;
@@ -28,4 +28,10 @@ pub fn available(gpu: &Gpu, held_bytes: u64) -> u64 {
     let left =
         |budget: &kawara_gpu::Budget| budget.budget_bytes.saturating_sub(budget.used_bytes.saturating_sub(held_bytes));
     gpu.budgets().first().map_or(u64::MAX, left)
+}
+
+/// What the second cache may take now: a quarter of what is spare in the budget for system memory, up to `most_mib`.
+pub fn system_cache(gpu: &Gpu, most_mib: u32) -> u64 {
+    let share = |budget: &kawara_gpu::Budget| budget.budget_bytes.saturating_sub(budget.used_bytes) / 4;
+    gpu.budgets().last().map_or(UNKNOWN_ADAPTER_BYTES, share).min(u64::from(most_mib) << 20)
 }

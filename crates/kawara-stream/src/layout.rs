@@ -3,6 +3,9 @@
 /// Red, green, blue and alpha.
 pub type Texel = [u8; 4];
 
+/// The bytes of the largest tile with its border: 66 by 66 blocks of BC7.
+pub const MAX_STORED_BYTES: usize = 66 * 66 * 16;
+
 /// How texels are stored. The numbers are written to tile packs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {

@@ -47,6 +47,7 @@ mod hardware;
 mod image;
 mod layout;
 mod library;
+mod list;
 mod loader;
 mod options;
 mod pack;
@@ -55,6 +56,7 @@ mod srgb;
 mod statistics;
 mod store;
 mod streamer;
+mod system_cache;
 mod tables;
 mod temporary;
 

@@ -2,8 +2,10 @@
 
 use crate::bake::{self, Cache, Recipe};
 use crate::catalog::{Catalog, MAX_TILES, TileId};
+use crate::layout::MAX_STORED_BYTES;
 use crate::pack::{self, Pack};
 use crate::store::Placement;
+use crate::system_cache::SystemCache;
 use crate::{Error, Options, Progress, Store, TextureDescription, lock};
 use kawara_gpu::{Gpu, GpuError, SentBatch, TileUploader};
 use std::ffi::OsString;
@@ -28,18 +30,17 @@ pub struct Library {
 #[derive(Default)]
 struct Reader {
     open: Option<(Arc<Pack>, File)>,
-    /// Ordinary cached memory: a checksum over write-combined staging memory would crawl.
-    buffer: Vec<u8>,
+    compressed: Vec<u8>,
 }
 
 impl Reader {
-    fn read(&mut self, pack: &Arc<Pack>, tile: u32) -> io::Result<()> {
+    fn read(&mut self, pack: &Arc<Pack>, tile: u32, bytes: &mut [u8]) -> io::Result<()> {
         let (_, file) = match &mut self.open {
             Some(open) if Arc::ptr_eq(&open.0, pack) => open,
             other => other.insert((pack.clone(), File::open(&pack.path)?)),
         };
         // Windows can't replace a file that is open, as a repair will.
-        pack.read(file, tile, &mut self.buffer).inspect_err(|_| self.open = None)
+        pack.read(file, tile, bytes, &mut self.compressed).inspect_err(|_| self.open = None)
     }
 }
 
@@ -78,28 +79,44 @@ impl Library {
         lock(&self.packs[texture]).path.file_name().map(OsString::from)
     }
 
-    /// Reads tiles and sends them to their places. It returns why any of them, in order, could not be read.
+    /// Sends tiles to their places, from `kept` or else from disk. It returns why any of them, in order, could not be
+    /// read.
     pub fn upload<'a>(
         &self,
         uploader: &TileUploader,
+        kept: Option<&SystemCache>,
         tiles: impl Iterator<Item = (TileId, &'a Placement)>,
     ) -> Result<(SentBatch, Vec<Option<Error>>), GpuError> {
         let (mut batch, mut reader, mut failures) = (uploader.batch(), Reader::default(), Vec::new());
+        // Tiles are read into ordinary cached memory: a checksum over write-combined staging memory would crawl.
+        let mut buffer = vec![0; MAX_STORED_BYTES];
         for (id, placement) in tiles {
             let (texture, index) = self.catalog.locate(id);
             let layout = &self.catalog.layouts[texture];
-            let failure = self.read(&mut reader, texture, index).err();
-            let bytes = failure.is_none().then(|| &reader.buffer[..layout.stored_bytes(index)]);
-            placement.write(&mut batch, layout.tile(index), layout.format.encoding, bytes)?;
-            failures.push(failure);
+            let (tile, length) = (layout.tile(index), layout.stored_bytes(index));
+            let checksum = lock(&self.packs[texture]).checksum(index);
+            if let Some(slot) = kept.and_then(|kept| kept.get(id, checksum)) {
+                placement.write(&mut batch, tile, layout.format.encoding, Some(&slot[..length]))?;
+                failures.push(None);
+                continue;
+            }
+            let mut slot = kept.and_then(SystemCache::blank);
+            let bytes = &mut slot.as_deref_mut().unwrap_or(&mut buffer)[..length];
+            let read = self.read(&mut reader, texture, index, bytes);
+            placement.write(&mut batch, tile, layout.format.encoding, read.is_ok().then_some(bytes))?;
+            if let (Some(kept), Some(slot), Ok(checksum)) = (kept, slot, &read) {
+                kept.insert(id, *checksum, slot);
+            }
+            failures.push(read.err());
         }
         Ok((batch.send()?, failures))
     }
 
-    fn read(&self, reader: &mut Reader, texture: usize, tile: u32) -> Result<(), Error> {
+    /// It returns the tile's checksum in the pack that it came from.
+    fn read(&self, reader: &mut Reader, texture: usize, tile: u32, bytes: &mut [u8]) -> Result<u64, Error> {
         loop {
             let pack = lock(&self.packs[texture]).clone();
-            let Err(cause) = reader.read(&pack, tile) else { return Ok(()) };
+            let Err(cause) = reader.read(&pack, tile, bytes) else { return Ok(pack.checksum(tile)) };
             let mut repairs = lock(&self.repairs[texture]);
             if !Arc::ptr_eq(&lock(&self.packs[texture]), &pack) {
                 continue;
@@ -111,7 +128,7 @@ impl Library {
             *repairs += 1;
             // Another process may have put an equal pack in its place, with the tiles in another order.
             let replacement = Pack::open(&pack.path).ok().filter(|found| found.layout == pack.layout).map(Arc::new);
-            let repaired = match replacement.filter(|found| reader.read(found, tile).is_ok()) {
+            let repaired = match replacement.filter(|found| reader.read(found, tile, bytes).is_ok()) {
                 Some(found) => found,
                 None => {
                     tracing::warn!("{failure}; baking {} again", self.name(texture));

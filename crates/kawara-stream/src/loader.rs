@@ -4,6 +4,7 @@ use crate::catalog::TileId;
 use crate::library::Library;
 use crate::schedule::Load;
 use crate::store::Placement;
+use crate::system_cache::SystemCache;
 use crate::{Error, lock};
 use kawara_gpu::{Gpu, GpuError, SentBatch, TileUploader};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -29,6 +30,8 @@ pub struct Arrival {
 
 #[derive(Debug)]
 pub struct Loader {
+    /// `None` where the memory policy wants no second cache.
+    pub kept: Option<Arc<SystemCache>>,
     /// `None` tells the threads to end.
     batches: Option<mpsc::Sender<Vec<(Load, Placement)>>>,
     /// The mutex only makes the loader `Sync`.
@@ -42,29 +45,39 @@ fn thread_count() -> usize {
 
 impl Loader {
     /// With nothing to stream it starts no threads.
-    pub fn new(library: &Arc<Library>, uploader: &TileUploader, streams: bool) -> Result<Self, Error> {
+    pub fn new(gpu: &Gpu, library: &Arc<Library>, uploader: &TileUploader, streams: bool) -> Result<Self, Error> {
+        let keeps = streams && gpu.policy().system_tile_cache;
+        let kept = keeps.then(|| Arc::new(SystemCache::new(library.catalog.tile_count())));
         let (batches, queue) = mpsc::channel::<Vec<(Load, Placement)>>();
         let (arrive, arrivals) = mpsc::channel();
         let queue = Arc::new(Mutex::new(queue));
         let spawn = |_| {
             let (library, uploader, queue, arrive) = (library.clone(), uploader.clone(), queue.clone(), arrive.clone());
-            let next = move || lock(&queue).recv().ok();
+            let (kept, next) = (kept.clone(), move || lock(&queue).recv().ok());
             thread::Builder::new().name("kawara tiles".into()).spawn(move || {
                 while let Some(batch) = next() {
                     let tiles = batch.iter().map(|(load, placement)| (load.tile, placement));
                     let upload = || {
-                        library.upload(&uploader, tiles).map(|(sent, failures)| Arrival {
+                        library.upload(&uploader, kept.as_deref(), tiles).map(|(sent, failures)| Arrival {
                             sent,
                             loads: batch.iter().map(|&(load, _)| load).zip(failures).collect(),
                         })
                     };
                     // A repair runs the caller's own `Fill`. If that panics, the caller must not wait for ever.
                     _ = arrive.send(catch_unwind(AssertUnwindSafe(upload)));
+                    if let Some(kept) = &kept {
+                        kept.prepare(batch.len());
+                    }
                 }
             })
         };
         let threads = (0..if streams { thread_count() } else { 0 }).map(spawn).collect::<Result<_, _>>();
-        Ok(Self { batches: Some(batches), arrivals: Mutex::new(arrivals), threads: threads.map_err(Error::Thread)? })
+        Ok(Self {
+            kept,
+            batches: Some(batches),
+            arrivals: Mutex::new(arrivals),
+            threads: threads.map_err(Error::Thread)?,
+        })
     }
 
     /// Starts loads, the first ones first, in batches of no more than `max_batch`.
@@ -95,7 +108,7 @@ impl Drop for Loader {
     }
 }
 
-/// Loads tiles that must be there, on all cores, and returns when they are submitted.
+/// Loads tiles that must be there, on all cores, and returns when they are submitted. They are never wanted again.
 pub fn load_now(
     gpu: &Gpu,
     library: &Library,
@@ -106,7 +119,8 @@ pub fn load_now(
     // Rounds bound the staging memory. Each waits for the one before it, which the GPU copied meanwhile.
     for round in tiles.chunks(threads * 4 * BATCH_TILES) {
         let upload = |tiles: &[(TileId, Placement, u32)]| {
-            let (sent, failures) = library.upload(uploader, tiles.iter().map(|(id, placement, _)| (*id, placement)))?;
+            let (sent, failures) =
+                library.upload(uploader, None, tiles.iter().map(|(id, placement, _)| (*id, placement)))?;
             failures.into_iter().flatten().next().map_or(Ok(sent), Err)
         };
         // Not rayon's threads: a repair holds a lock while it bakes on those.

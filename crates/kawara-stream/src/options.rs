@@ -19,6 +19,9 @@ pub struct Options {
     /// The most GPU memory for tiles, pinned mips included. If unset, it follows the adapter's budget.
     /// The `resident` store loads everything, whatever this says.
     pub budget_mib: Option<u32>,
+    /// The most system memory for the second cache of tiles, where the memory policy has one. It never takes more than
+    /// a quarter of what is spare. More saves reads when the camera returns; 0 is off.
+    pub system_cache_mib: u32,
     /// The most probes along a slanted footprint, 1 to 16. More is sharper, and needs more tiles and time.
     pub anisotropy: u32,
     /// Which missing tiles load first.
@@ -42,6 +45,7 @@ impl Default for Options {
             feedback: Feedback::Auto,
             grain: Grain::Tile,
             budget_mib: None,
+            system_cache_mib: 2048,
             anisotropy: 8,
             ranking: Ranking::Balanced,
             uploads_per_frame: 256,

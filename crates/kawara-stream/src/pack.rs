@@ -94,19 +94,25 @@ impl Pack {
         Ok(Self { path: path.to_owned(), layout, file_bytes, entries })
     }
 
-    /// Reads and verifies a tile from this pack's `file`. It goes to the start of `buffer`, which only grows.
-    pub fn read(&self, file: &mut File, tile: u32, buffer: &mut Vec<u8>) -> io::Result<()> {
-        let (entry, length) = (self.entries[tile as usize], self.layout.stored_bytes(tile));
+    /// Tells a tile's contents from those that another baking might give it.
+    pub fn checksum(&self, tile: u32) -> u64 {
+        self.entries[tile as usize].checksum
+    }
+
+    /// Reads and verifies a tile from this pack's `file`, into `bytes` of the tile's own length. `scratch` only grows.
+    pub fn read(&self, file: &mut File, tile: u32, bytes: &mut [u8], scratch: &mut Vec<u8>) -> io::Result<()> {
+        let (entry, length) = (self.entries[tile as usize], bytes.len());
         let is_compressed = entry.length < length as u64;
-        buffer.resize(buffer.len().max(if is_compressed { 2 * length } else { length }), 0);
-        let (bytes, rest) = buffer.split_at_mut(length);
-        let stored = if is_compressed { &mut rest[..entry.length as usize] } else { &mut *bytes };
+        if is_compressed {
+            scratch.resize(scratch.len().max(length), 0);
+        }
+        let stored = if is_compressed { &mut scratch[..entry.length as usize] } else { &mut *bytes };
         file.seek(SeekFrom::Start(entry.offset))?;
         read_exactly(file, stored)?;
         let mut is_sound = xxh3_64_with_seed(stored, tile.into()) == entry.checksum;
         if is_sound && is_compressed {
-            is_sound =
-                lz4_flex::block::decompress_into(&rest[..entry.length as usize], bytes).is_ok_and(|got| got == length);
+            is_sound = lz4_flex::block::decompress_into(&scratch[..entry.length as usize], bytes)
+                .is_ok_and(|got| got == length);
         }
         if is_sound { Ok(()) } else { Err(damaged(format!("tile {tile} of the pack is damaged"))) }
     }

@@ -21,8 +21,12 @@ pub struct Statistics {
     pub needed_bytes: u64,
     /// The most that `needed_bytes` has been.
     pub peak_needed_bytes: u64,
-    /// Tiles that were read and uploaded.
+    /// The tiles in the second cache, in system memory.
+    pub system_cache_bytes: u64,
+    /// Tiles that were uploaded.
     pub tiles_loaded: u64,
+    /// Tiles that came from the second cache, with no read.
+    pub tiles_from_system_cache: u64,
     /// Tiles that gave up their place.
     pub tiles_evicted: u64,
     /// Tiles that are asked for and have not arrived.

@@ -7,6 +7,7 @@ use crate::library::Library;
 use crate::loader::{self, Arrival, Loader};
 use crate::schedule::{Frames, Request, Scheduler};
 use crate::store::{self, TileStore};
+use crate::system_cache::SystemCache;
 use crate::tables::Tables;
 use crate::{Error, Feedback, FrameHints, Options, Progress, Statistics, TextureDescription, budget};
 use kawara_gpu::{Gpu, GpuError, TileUploader};
@@ -94,7 +95,7 @@ impl Streamer {
         let virtual_bytes = catalog.layouts.iter().map(|layout| layout.bytes()).sum();
         let streamer = Self {
             gpu: gpu.clone(),
-            loader: Loader::new(&library, &uploader, streams)?,
+            loader: Loader::new(gpu, &library, &uploader, streams)?,
             scheduler: Scheduler::new(catalog, opened.textures.into_iter(), opened.pool),
             awaits_replay: false,
             group: bindings.group(&gpu.device, [&tables.state, &tables.pages, &marks], &views),
@@ -219,7 +220,10 @@ impl Streamer {
 
     /// What is held, and what has been done.
     pub fn statistics(&self) -> Statistics {
+        let kept = self.loader.kept.as_deref();
         Statistics {
+            system_cache_bytes: kept.map_or(0, SystemCache::bytes),
+            tiles_from_system_cache: kept.map_or(0, SystemCache::hits),
             resident_bytes: self.pinned_bytes + self.scheduler.resident_bytes(),
             pool_bytes: self.pinned_bytes + self.scheduler.pool.bytes(),
             budget_bytes: self.pinned_bytes + self.scheduler.pool.budget_bytes,
@@ -240,6 +244,7 @@ impl Streamer {
     fn advance(&mut self) -> Result<(), GpuError> {
         self.replay(false)?;
         self.gpu.poll()?;
+        self.follow_budgets();
         self.read_feedback();
         self.submit_arrivals(self.options.uploads_per_frame)?;
         // A load takes up to two frames, so twice a frame's share keeps them all full.
@@ -250,6 +255,7 @@ impl Streamer {
     fn drain(&mut self) -> Result<(), GpuError> {
         self.replay(true)?;
         self.gpu.wait()?;
+        self.follow_budgets();
         self.read_feedback();
         self.start_loads(FLUSH_TILES)?;
         while self.scheduler.loading > 0 {
@@ -272,9 +278,15 @@ impl Streamer {
         }
     }
 
-    fn read_feedback(&mut self) {
+    fn follow_budgets(&mut self) {
         let available = budget::available(&self.gpu, self.pinned_bytes + self.scheduler.pool.bytes());
         self.scheduler.pool.budget_bytes = available.min(self.limit_bytes).saturating_sub(self.pinned_bytes);
+        if let Some(kept) = &self.loader.kept {
+            kept.set_limit(budget::system_cache(&self.gpu, self.options.system_cache_mib));
+        }
+    }
+
+    fn read_feedback(&mut self) {
         while let Some(report) = self.collector.as_mut().and_then(Collector::next_report) {
             self.frames.finished = report.frame;
             let bias = self.scheduler.mip_bias();

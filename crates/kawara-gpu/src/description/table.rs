@@ -26,6 +26,14 @@ impl fmt::Display for Adapters {
 fn rows(AdapterReport { description: adapter, policy }: &AdapterReport) -> Vec<(&'static str, Vec<String>)> {
     let tier = |tier: &Option<String>| vec![tier.clone().unwrap_or_else(|| "none".into())];
     let nodes = std::iter::once(&adapter.architecture).chain(&adapter.other_nodes);
+    let tile_cache = match policy.system_tile_cache {
+        true => "in spare system memory: it is apart from the card's",
+        false => "none: the GPU's pool is in the same memory",
+    };
+    let attachments = match policy.transient_attachments {
+        true => "transient depth, in one render pass where that pays: they stay on chip",
+        false => "stored: they are in memory anyway",
+    };
     vec![
         ("problem", adapter.problem.iter().cloned().collect()),
         ("back end", vec![adapter.backend.into()]),
@@ -44,6 +52,8 @@ fn rows(AdapterReport { description: adapter, policy }: &AdapterReport) -> Vec<(
         ("features", adapter.features.chunks(3).map(|names| names.join(", ")).collect()),
         ("buffer uploads", vec![format!("{}: {}", policy.buffers.path, policy.buffers.reason)]),
         ("tile uploads", vec![format!("{}: {}", policy.tiles.path, policy.tiles.reason)]),
+        ("second tile cache", vec![tile_cache.into()]),
+        ("attachments", vec![attachments.into()]),
     ]
 }
 

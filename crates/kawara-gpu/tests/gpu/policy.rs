@@ -59,6 +59,22 @@ fn a_tiler_gets_transient_attachments() {
 }
 
 #[test]
+fn the_second_cache_and_transient_attachments_can_be_overridden() {
+    let overrides = r#"{
+        "system_tile_cache": true, "transient_attachments": true,
+        "adapters": [
+            { "vendor_id": 1, "system_tile_cache": false },
+            { "vendor_id": 2, "transient_attachments": false }
+        ]
+    }"#;
+    let outcome = |vendor_id| {
+        let policy = policy(&AdapterDescription { vendor_id, ..uma(true) }, overrides).unwrap();
+        [policy.system_tile_cache, policy.transient_attachments]
+    };
+    assert_eq!([0, 1, 2].map(outcome), [[true, true], [false, true], [true, false]]);
+}
+
+#[test]
 fn overrides_apply_by_vendor_and_device() {
     let overrides = r#"{
         "tiles": "copy_queue", "budget_mib": 100,

@@ -8,7 +8,6 @@
 //! slot is needed, so it comes back for free until then. Pinned tiles are the store's own and never move.
 
 mod bias;
-mod list;
 mod pool;
 #[cfg(test)]
 mod tests;
@@ -16,8 +15,8 @@ mod tests;
 pub use pool::{Class, Pool, Slot};
 
 use crate::catalog::{Catalog, TileId};
+use crate::list::{Links, List};
 use bias::{BIASES, Bias};
-use list::{Links, List};
 use std::cmp::Reverse;
 
 /// In this many reports every pixel has given feedback. A tile that none of them names may be cancelled or evicted.

@@ -5,3 +5,4 @@ mod cache;
 mod rig;
 mod sampling;
 mod streaming;
+mod system_cache;
