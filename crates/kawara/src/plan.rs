@@ -106,9 +106,11 @@ impl Plan {
             .reflections
             .then_some(PathRules { bounces: if effects.gi { bouncing.bounces } else { 2 }, ..bouncing });
         let reference = PathRules { bounces: settings.reference.bounces, is_real_time: 0, ..bouncing };
+        let compute_raster = can_compute && settings.visibility.rasterizer != Rasterizer::Hardware;
+        let repays_two_phases = visibility::repays_two_phases(gpu, world, compute_raster);
         Ok(Self {
-            compute_raster: can_compute && settings.visibility.rasterizer != Rasterizer::Hardware,
-            occlusion_culling: settings.visibility.occlusion_culling,
+            compute_raster,
+            occlusion_culling: settings.visibility.occlusion_culling.unwrap_or(repays_two_phases),
             light_culling,
             block_lists: block_lists && light_culling,
             backend,

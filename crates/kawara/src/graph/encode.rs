@@ -84,33 +84,47 @@ impl Graph {
         shared: &Shared,
     ) -> Result<(), Error> {
         self.timer.begin(encoder, name);
-        // Dispatches in a row share one of wgpu's passes, each of which costs it a command buffer.
-        let mut compute = None;
+        // Dispatches in a row share one of wgpu's passes, each of which costs it a command buffer. So do draws in a row,
+        // with the first one's attachments: between two passes a tiler would store and load those.
+        let (mut compute, mut raster) = (None, None);
         for step in steps {
             match step {
                 Step::Clear(buffer, bytes) => {
-                    compute = None;
+                    (compute, raster) = (None, None);
                     encoder.clear_buffer(buffer, 0, Some(*bytes));
                 }
                 Step::Run { key, bindings, work } => {
                     let group = self.bind_group(key, bindings, shared.structure)?;
-                    let kernel = &self.kernels[key];
+                    let (kernel, label) = (&self.kernels[key], Some(key.file));
                     let stream = kernel.streams_textures.then_some(shared.stream_group);
-                    if let Pipeline::Compute { pipeline, workgroup_size } = &kernel.pipeline {
-                        let descriptor = wgpu::ComputePassDescriptor { label: Some(name), timestamp_writes: None };
-                        let pass =
-                            compute.get_or_insert_with(|| encoder.begin_compute_pass(&descriptor).forget_lifetime());
-                        bind!(pass, pipeline, &group, stream);
-                        dispatch(pass, *workgroup_size, work);
-                    } else {
-                        compute = None;
-                        encode_rays_or_draw(encoder, key.file, &kernel.pipeline, &group, stream, work);
+                    match (&kernel.pipeline, work) {
+                        (Pipeline::Compute { pipeline, workgroup_size }, _) => {
+                            raster = None;
+                            let descriptor = wgpu::ComputePassDescriptor { label: Some(name), timestamp_writes: None };
+                            let pass = compute
+                                .get_or_insert_with(|| encoder.begin_compute_pass(&descriptor).forget_lifetime());
+                            bind!(pass, pipeline, &group, stream);
+                            dispatch(pass, *workgroup_size, work);
+                        }
+                        (Pipeline::Draw(pipeline), Work::Draw(draw)) => {
+                            compute = None;
+                            let pass = raster.get_or_insert_with(|| begin_draw(encoder, label, draw).forget_lifetime());
+                            bind!(pass, pipeline, &group, stream);
+                            pass.draw_indirect(&draw.arguments, draw.offset);
+                        }
+                        (Pipeline::Rays(pipeline), Work::Items(count)) => {
+                            (compute, raster) = (None, None);
+                            let mut pass = encoder.begin_ray_tracing_pass(&wgpu::RayTracingPassDescriptor { label });
+                            bind!(pass, pipeline, &group, stream);
+                            pass.trace_rays(*count, 1, 1);
+                        }
+                        _ => unreachable!("ray steps take items, and raster steps a draw"),
                     }
                 }
                 Step::Pass(_) | Step::Submit => unreachable!("these end a pass"),
             }
         }
-        drop(compute);
+        drop((compute, raster));
         self.timer.end(encoder);
         Ok(())
     }
@@ -193,34 +207,11 @@ fn dispatch(pass: &mut wgpu::ComputePass, workgroup_size: [u32; 3], work: &Work)
     }
 }
 
-fn encode_rays_or_draw(
-    encoder: &mut wgpu::CommandEncoder,
-    label: &str,
-    pipeline: &Pipeline,
-    group: &wgpu::BindGroup,
-    stream: Option<&wgpu::BindGroup>,
-    work: &Work,
-) {
-    let label = Some(label);
-    match (pipeline, work) {
-        (Pipeline::Rays(pipeline), Work::Items(count)) => {
-            let mut pass = encoder.begin_ray_tracing_pass(&wgpu::RayTracingPassDescriptor { label });
-            bind!(pass, pipeline, group, stream);
-            pass.trace_rays(*count, 1, 1);
-        }
-        (Pipeline::Draw(pipeline), Work::Draw(draw)) => {
-            let mut pass = begin_draw(encoder, label, draw);
-            bind!(pass, pipeline, group, stream);
-            pass.draw_indirect(&draw.arguments, draw.offset);
-        }
-        _ => unreachable!("ray steps take items, and raster steps a draw"),
-    }
-}
-
 fn begin_draw<'a>(encoder: &'a mut wgpu::CommandEncoder, label: Option<&str>, draw: &Draw) -> wgpu::RenderPass<'a> {
-    fn operations<T: Default>(clear: bool) -> wgpu::Operations<T> {
+    fn operations<T: Default>(attachment: &wgpu::TextureView, clear: bool) -> wgpu::Operations<T> {
         let load = if clear { wgpu::LoadOp::Clear(T::default()) } else { wgpu::LoadOp::Load };
-        wgpu::Operations { load, store: wgpu::StoreOp::Store }
+        let is_transient = attachment.texture().usage().contains(wgpu::TextureUsages::TRANSIENT_ATTACHMENT);
+        wgpu::Operations { load, store: if is_transient { wgpu::StoreOp::Discard } else { wgpu::StoreOp::Store } }
     }
     encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
         label,
@@ -228,11 +219,11 @@ fn begin_draw<'a>(encoder: &'a mut wgpu::CommandEncoder, label: Option<&str>, dr
             view: &draw.ids,
             depth_slice: None,
             resolve_target: None,
-            ops: operations(draw.clear),
+            ops: operations(&draw.ids, draw.clear),
         })],
         depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
             view: &draw.depth,
-            depth_ops: Some(operations(draw.clear)),
+            depth_ops: Some(operations(&draw.depth, draw.clear)),
             stencil_ops: None,
         }),
         ..Default::default()

@@ -84,6 +84,11 @@ fn fields(prefix: &str, schema: &Value) -> Vec<Description> {
         let key = format!("{prefix}{name}");
         let mut description = Description { key, help: help(schema), kind: Kind::Choice, words: Vec::new() };
         description.admit(schema);
+        // A switch that may also be `auto` is a choice of three.
+        if description.kind == Kind::Switch && !description.words.is_empty() {
+            description.kind = Kind::Choice;
+            description.words.extend(["true", "false"].map(|name| Word { name: name.into(), help: String::new() }));
+        }
         let inside = fields(&format!("{}.", description.key), schema);
         [description].into_iter().chain(inside)
     };

@@ -347,19 +347,15 @@ impl Default for EnvironmentSettings {
 }
 
 /// Culling and rasterising.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct VisibilitySettings {
     /// What turns triangles into pixels.
     pub rasterizer: Rasterizer,
     /// Skips clusters that others hide. It never changes the picture, and costs a little where nothing is hidden.
-    pub occlusion_culling: bool,
-}
-
-impl Default for VisibilitySettings {
-    fn default() -> Self {
-        Self { rasterizer: Rasterizer::Auto, occlusion_culling: true }
-    }
+    /// If unset it is on, except where it would split a tile-based GPU's render pass for a scene of under two million
+    /// triangles.
+    pub occlusion_culling: Option<bool>,
 }
 
 /// What turns triangles into pixels.

@@ -1,8 +1,9 @@
 //! Finds the nearest triangle at each pixel: culls clusters, then rasterises their ids and depths.
 
 use bytemuck::{Pod, Zeroable};
+use kawara_gpu::Gpu;
 
-use crate::graph::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, Draw, Graph, Resource, Run};
+use crate::graph::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, Draw, Graph, Resource, Run, texture_descriptor};
 use crate::plan::Plan;
 use crate::view::View;
 use crate::world::{World, flag};
@@ -18,6 +19,9 @@ const SLICE_BYTES: u64 = 64;
 const DRAW_ARGUMENTS: u64 = 12;
 /// `PYRAMID_LEVELS` in `pyramid.wgsl`.
 const PYRAMID_LEVELS: u32 = 4;
+/// Splitting a render pass makes a tiler store and load 16 more bytes a pixel, and a triangle that is culled saves it
+/// about as many in its bins. So a scene needs more triangles than a picture, here one of 1080p, has pixels.
+const FEWEST_TO_SPLIT: u64 = 1920 * 1080;
 
 /// The `PHASE_` constants of `cull.wgsl`.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,22 +70,24 @@ pub fn draw(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
                     .pixels(cells(view.size, level));
             }
         }
+        if !plan.compute_raster {
+            draw_with_hardware(graph, view, world, phase);
+            continue;
+        }
         for surface in solid_surfaces(world) {
             graph.pass("cull");
-            let queue = cull(graph, world, phase, surface, !plan.compute_raster, |step| step);
+            let queue = cull(graph, world, phase, surface, false, |step| step);
             graph.pass("visibility");
-            if plan.compute_raster {
-                rasterize(graph, view, &queue, "visibility/opaque", |step| {
-                    step.constant("MASKED", surface == flag::MASKED)
-                });
-            } else {
-                draw_with_hardware(graph, view, queue, surface == flag::MASKED, phase == phases[0] && surface == 0);
-            }
-        }
-        if !plan.compute_raster {
-            graph.compute("visibility/hardware", "gather").constant("MASKED", false).pixels(view.size);
+            rasterize(graph, view, &queue, "visibility/opaque", |step| {
+                step.constant("MASKED", surface == flag::MASKED)
+            });
         }
     }
+}
+
+/// Whether occlusion culling is worth its second phase, where no setting says.
+pub fn repays_two_phases(gpu: &Gpu, world: &World, compute_raster: bool) -> bool {
+    compute_raster || !gpu.policy().transient_attachments || world.instances.triangle_count() > FEWEST_TO_SPLIT
 }
 
 /// The kinds of surface that hide others, of those that the scene has.
@@ -103,7 +109,8 @@ fn cull(
     lists_backs: bool,
     bind: impl Fn(Run) -> Run,
 ) -> wgpu::Buffer {
-    let queue = graph.resources.buffer("cluster_queue", QUEUE_BYTES);
+    let queue =
+        graph.resources.buffer(if surface == flag::MASKED { "masked_queue" } else { "cluster_queue" }, QUEUE_BYTES);
     graph.clear(&queue);
     let cluster_count = world.instances.cluster_count();
     let culling = Culling { cluster_count, phase: phase as u32, surface, lists_backs: lists_backs.into() };
@@ -145,15 +152,46 @@ pub fn rasterize(
     bind(graph.compute(shader, "draw_slices")).bind("queue", &slices).indirect(&slices, 0);
 }
 
-fn draw_with_hardware(graph: &mut Graph, view: &View, arguments: wgpu::Buffer, masked: bool, clear: bool) {
-    let mut target =
-        |name, format| graph.resources.texture_for(name, format, view.size, wgpu::TextureUsages::RENDER_ATTACHMENT);
-    let (ids, depth) = (target("drawn_ids", DRAW_COLOR_FORMAT), target("drawn_depth", DRAW_DEPTH_FORMAT));
-    graph.raster("visibility/hardware").constant("MASKED", masked).draw(Draw {
-        ids,
-        depth,
-        clear,
-        arguments,
-        offset: DRAW_ARGUMENTS,
-    });
+/// Culls every kind of surface into a list of its own first, so that one render pass draws them all.
+fn draw_with_hardware(graph: &mut Graph, view: &View, world: &World, phase: Phase) {
+    graph.pass("cull");
+    let list = |surface| {
+        let name = if surface == flag::MASKED { "visible_masked_clusters" } else { "visible_clusters" };
+        let clusters = graph.resources.buffer(name, 8 * u64::from(world.instances.cluster_count()));
+        let queue = cull(graph, world, phase, surface, true, |step| step.bind("visible_clusters_out", &clusters));
+        (surface, clusters, queue)
+    };
+    let lists: Vec<_> = solid_surfaces(world).map(list).collect();
+
+    graph.pass("visibility");
+    let usage = wgpu::TextureUsages::RENDER_ATTACHMENT;
+    let ids = graph.resources.texture_for("drawn_ids", DRAW_COLOR_FORMAT, view.size, usage);
+    let depth = if phase == Phase::All && graph.gpu.policy().transient_attachments {
+        transient_depth(graph, ids.texture().size())
+    } else {
+        graph.resources.texture_for("drawn_depth", DRAW_DEPTH_FORMAT, view.size, usage)
+    };
+    for (surface, clusters, arguments) in lists {
+        let (ids, depth, clear) = (ids.clone(), depth.clone(), phase != Phase::NewlyVisible);
+        let step = graph.raster("visibility/hardware").constant("MASKED", surface == flag::MASKED);
+        step.bind("visible_clusters", &clusters).draw(Draw { ids, depth, clear, arguments, offset: DRAW_ARGUMENTS });
+    }
+    graph.compute("visibility/hardware", "gather").constant("MASKED", false).pixels(view.size);
+}
+
+/// A depth buffer that lasts for one render pass, for which a tiler needs no memory.
+fn transient_depth(graph: &mut Graph, size: wgpu::Extent3d) -> wgpu::TextureView {
+    const NAME: &str = "transient_depth";
+    let depth = match graph.resources.get(NAME) {
+        Some(Resource::Texture(depth)) if depth.texture().size() == size => depth.clone(),
+        _ => {
+            let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TRANSIENT_ATTACHMENT;
+            // It may have no other usage, not even the one that lets shaders read it.
+            let descriptor =
+                wgpu::TextureDescriptor { usage, ..texture_descriptor(NAME, DRAW_DEPTH_FORMAT, size, usage) };
+            graph.gpu.device.create_texture(&descriptor).create_view(&Default::default())
+        }
+    };
+    graph.resources.set(NAME, &depth);
+    depth
 }
