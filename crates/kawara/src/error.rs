@@ -14,7 +14,7 @@ pub enum Error {
     Scene(#[from] kawara_scene::SceneError),
     /// A texture couldn't be baked or streamed.
     #[error(transparent)]
-    Textures(#[from] kawara_stream::Error),
+    Textures(kawara_stream::Error),
     /// A settings file couldn't be read, or a picture couldn't be written.
     #[error("{}: {cause}", path.display())]
     File {
@@ -72,6 +72,16 @@ pub enum Error {
         /// The compiler's message.
         cause: String,
     },
+}
+
+/// A host that looks for a lost device finds it in one place, whichever part noticed.
+impl From<kawara_stream::Error> for Error {
+    fn from(error: kawara_stream::Error) -> Self {
+        match error {
+            kawara_stream::Error::Gpu(error) => Self::Gpu(error),
+            error => Self::Textures(error),
+        }
+    }
 }
 
 impl Error {

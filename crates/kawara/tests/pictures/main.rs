@@ -12,6 +12,7 @@ mod hosts;
 mod indirect;
 mod lights;
 mod materials;
+mod memory;
 mod shadows;
 mod stage;
 mod stress;
