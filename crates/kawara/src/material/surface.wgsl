@@ -166,9 +166,6 @@ struct Details {
     clearcoat_normal: vec3f,
     anisotropy_direction: vec2f,
     occlusion: f32,
-    // Those of the first normal map.
-    tangent_uvs: mat3x2f,
-    needs_tangents: bool,
 }
 
 fn apply_texture(material: ptr<function, Material>, details: ptr<function, Details>, slot: u32, texel: vec4f) {
@@ -220,7 +217,11 @@ fn evaluate_material(point: SurfacePoint, footprint: Footprint) -> Surface {
     let instance = instances[point.instance];
     var material = materials[instance.material];
     material.base_color *= vertex_color(point);
-    var details = Details(vec3(0.0, 0.0, 1.0), vec3(0.0, 0.0, 1.0), vec2(1.0, 0.0), 1.0, mat3x2f(), false);
+    var details = Details(vec3(0.0, 0.0, 1.0), vec3(0.0, 0.0, 1.0), vec2(1.0, 0.0), 1.0);
+    // Those of the first normal map. They are no member of `Details`, because naga 31's HLSL loses what is stored to a
+    // structure's matrix of two rows.
+    var tangent_uvs = mat3x2f();
+    var needs_tangents = false;
     if HAS_TEXTURES {
         // One loop, so that the streamer's lookup is compiled once however many slots there are.
         for (var index = 0u; index < material.texture_count; index++) {
@@ -232,19 +233,19 @@ fn evaluate_material(point: SurfacePoint, footprint: Footprint) -> Surface {
                 continue;
             }
             apply_texture(&material, &details, binding.slot, sample_texture(point, binding, footprint));
-            if !details.needs_tangents && (binding.slot == SLOT_NORMAL || binding.slot == SLOT_CLEARCOAT_NORMAL) {
-                details.needs_tangents = true;
-                details.tangent_uvs = texture_uvs(point, binding);
+            if !needs_tangents && (binding.slot == SLOT_NORMAL || binding.slot == SLOT_CLEARCOAT_NORMAL) {
+                needs_tangents = true;
+                tangent_uvs = texture_uvs(point, binding);
             }
         }
     }
-    if HAS_LAYERS && material.anisotropy > 0.0 && !details.needs_tangents {
-        details.needs_tangents = true;
-        details.tangent_uvs = vertex_uvs(point, 0u);
+    if HAS_LAYERS && material.anisotropy > 0.0 && !needs_tangents {
+        needs_tangents = true;
+        tangent_uvs = vertex_uvs(point, 0u);
     }
     var frame = mat3x3(vec3(0.0), vec3(0.0), normalize_or(vertex_normals(point) * point.weights, point.face_normal));
-    if (HAS_TEXTURES || HAS_LAYERS) && details.needs_tangents {
-        frame = tangent_frame(point, frame[2], details.tangent_uvs);
+    if (HAS_TEXTURES || HAS_LAYERS) && needs_tangents {
+        frame = tangent_frame(point, frame[2], tangent_uvs);
     }
 
     var surface: Surface;
