@@ -3,6 +3,8 @@
 #import environment/environment
 #import material/gbuffer
 
+// Whether any has since the last frame.
+var<uniform> instances_changed: u32;
 var depth_out: texture_storage_2d<r32float, write>;
 var gbuffer_normal_out: texture_storage_2d<r32uint, write>;
 var gbuffer_material_out: texture_storage_2d<rg32uint, write>;
@@ -24,6 +26,9 @@ fn motion_between(position: vec4f, previous: vec4f) -> vec4f {
 }
 
 fn motion_of(point: SurfacePoint) -> vec4f {
+    if instances_changed == 0u {
+        return motion_between(vec4(point.position, 1.0), vec4(point.position + (view.eye - view.previous_eye), 1.0));
+    }
     let instance = instances[point.instance];
     let now = load_positions(instance.mesh.positions, point.vertices) * point.weights;
     let before = load_positions(instance.mesh.previous_positions, point.vertices) * point.weights;

@@ -229,6 +229,7 @@ impl Instances {
     }
 
     pub fn declare(&mut self, graph: &mut Graph) -> Result<(), Error> {
+        graph.uniform("instances_changed", &u32::from(!self.changed().is_empty()));
         self.records.declare(graph)?;
         self.cluster_instances.declare(graph)
     }
