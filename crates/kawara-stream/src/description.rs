@@ -55,6 +55,7 @@ pub enum Usage {
     /// sRGB colour with linear alpha.
     Color {
         /// The threshold of an alpha test, if there is one: mips keep the share of texels that pass it.
+        /// With any threshold, mips weigh colour by alpha, so a blended texture should have 0.
         alpha_cutoff: Option<f32>,
     },
     /// Four linear channels.

@@ -19,10 +19,10 @@ const MAX_REPAIRS: u32 = 3;
 #[derive(Debug)]
 pub struct Library {
     pub catalog: Catalog,
-    cache: Cache,
+    pub cache: Arc<Cache>,
     recipes: Vec<Recipe>,
     packs: Vec<Mutex<Arc<Pack>>>,
-    /// How often each was repaired. The lock is held during a repair.
+    /// How often each was baked again. The lock is held during a repair.
     repairs: Vec<Mutex<u32>>,
 }
 
@@ -48,10 +48,10 @@ impl Library {
     pub fn open(
         gpu: &Gpu,
         options: &Options,
+        cache: Arc<Cache>,
         textures: &[TextureDescription],
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Self, Error> {
-        let cache = Cache::for_streaming(options);
         let has_blocks = gpu.device.features().contains(wgpu::Features::TEXTURE_COMPRESSION_BC);
         let mut recipes = bake::recipes(textures, options, has_blocks);
         if options.store == Store::Reserved {
@@ -70,8 +70,12 @@ impl Library {
         Ok(Self { catalog, cache, recipes, repairs, packs: packs.into_iter().map(Mutex::new).collect() })
     }
 
+    pub fn description(&self, texture: usize) -> &TextureDescription {
+        &self.recipes[texture].texture
+    }
+
     pub fn name(&self, texture: usize) -> &str {
-        &self.recipes[texture].texture.name
+        &self.description(texture).name
     }
 
     /// The same for all textures with the same tiles, whichever library they are in.
@@ -122,15 +126,13 @@ impl Library {
                 continue;
             }
             let failure = pack::failure(&pack.path, cause);
-            if *repairs == MAX_REPAIRS {
-                return Err(failure);
-            }
-            *repairs += 1;
             // Another process may have put an equal pack in its place, with the tiles in another order.
             let replacement = Pack::open(&pack.path).ok().filter(|found| found.layout == pack.layout).map(Arc::new);
             let repaired = match replacement.filter(|found| reader.read(found, tile, bytes).is_ok()) {
                 Some(found) => found,
+                None if *repairs == MAX_REPAIRS => return Err(failure),
                 None => {
+                    *repairs += 1;
                     tracing::warn!("{failure}; baking {} again", self.name(texture));
                     Arc::new(self.bake_again(texture, &pack)?)
                 }
@@ -143,7 +145,7 @@ impl Library {
         let recipe = &self.recipes[texture];
         let changed =
             || recipe.failure("its tile pack is damaged or gone, and the image has changed since it was opened");
-        let name = bake::file_name(recipe)?;
+        let name = bake::file_name(recipe, &self.cache.folder)?;
         if !damaged.path.ends_with(&name) {
             return Err(changed());
         }

@@ -1,5 +1,6 @@
 //! The loop that joins the parts: feedback, scheduler, loader, store and page table.
 
+use crate::bake::Cache;
 use crate::bindings::{Bindings, buffer};
 use crate::feedback::{Collector, Phase};
 use crate::hardware::Replay;
@@ -72,7 +73,12 @@ impl Streamer {
     ) -> Result<Self, Error> {
         let options = options.resolve(gpu)?;
         let ceiling_bytes = budget::ceiling(gpu, options.budget_mib)?;
-        let library = Arc::new(Library::open(gpu, &options, textures, progress)?);
+        let library = Library::open(gpu, &options, Arc::new(Cache::for_streaming(&options)), textures, progress)?;
+        Self::over(gpu, options, Arc::new(library), ceiling_bytes)
+    }
+
+    /// A streamer that holds only the pinned tiles of `library`.
+    fn over(gpu: &Gpu, options: Options, library: Arc<Library>, ceiling_bytes: u64) -> Result<Self, Error> {
         let (catalog, uploader) = (&library.catalog, TileUploader::new(gpu));
         let mut opened = store::open(&options, gpu, &uploader, &library, ceiling_bytes)?;
         loader::load_now(gpu, &library, &uploader, &opened.pinned)?;
@@ -81,7 +87,7 @@ impl Streamer {
         let mut pages = vec![0; catalog.tile_count().max(1) as usize];
         opened.pinned.iter().for_each(|&(tile, _, word)| pages[tile as usize] = word);
         let first_pinned_mips = opened.textures.iter().map(|&(_, mip)| mip);
-        let mut tables = Tables::new(gpu, catalog, textures, first_pinned_mips, &pages, options.ranking, streams);
+        let mut tables = Tables::new(gpu, &library, first_pinned_mips, &pages, options.ranking, streams);
         let marks = buffer(&gpu.device, "tile marks", 8 * pages.len() as u64, wgpu::BufferUsages::STORAGE);
         let collector =
             streams.then(|| Collector::new(&gpu.device, &tables.state, &marks, options.grain, QUEUE_CAPACITY));
@@ -188,7 +194,7 @@ impl Streamer {
         textures: &[TextureDescription],
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<(), Error> {
-        let new = Self::new(&self.gpu, &self.options, textures, progress)?;
+        let new = self.afresh(Arc::new(self.open_library(textures, progress)?))?;
         let ids: HashMap<_, _> = (0..textures.len()).map(|texture| (new.library.identity(texture), texture)).collect();
         let request = |tile| {
             let (texture, index) = self.library.catalog.locate(tile);
@@ -196,9 +202,23 @@ impl Streamer {
         };
         let requests: Vec<_> = self.scheduler.in_use().filter_map(request).collect();
         // The old pool goes before the new one fills, so that the two never exceed the budget together.
-        *self = Self { limit_bytes: self.limit_bytes, ..new };
+        *self = new;
         self.scheduler.report(&requests, true);
         self.flush()
+    }
+
+    /// Bakes those of `textures` that [`Self::set_textures`] would have to, and fails if one can't be opened.
+    pub fn prepare(&self, textures: &[TextureDescription], progress: &(dyn Fn(Progress) + Sync)) -> Result<(), Error> {
+        self.open_library(textures, progress).map(drop)
+    }
+
+    /// Forgets all feedback and all tiles but the pinned ones, so that what follows doesn't depend on earlier frames.
+    /// Pipelines stay valid.
+    pub fn clear(&mut self) -> Result<(), Error> {
+        if self.collector.is_some() && (self.frames.begun > 0 || self.counted.tiles_loaded > 0) {
+            *self = self.afresh(self.library.clone())?;
+        }
+        Ok(())
     }
 
     /// Says that the view has changed, so that the feedback of frames begun so far no longer counts as settled.
@@ -233,6 +253,19 @@ impl Streamer {
             mip_bias: self.scheduler.mip_bias(),
             ..self.counted.clone()
         }
+    }
+
+    fn open_library(
+        &self,
+        textures: &[TextureDescription],
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Library, Error> {
+        Library::open(&self.gpu, &self.options, self.library.cache.clone(), textures, progress)
+    }
+
+    fn afresh(&self, library: Arc<Library>) -> Result<Self, Error> {
+        let new = Self::over(&self.gpu, self.options.clone(), library, self.ceiling_bytes)?;
+        Ok(Self { limit_bytes: self.limit_bytes, ..new })
     }
 
     fn unless_faulty(&mut self, step: fn(&mut Self) -> Result<(), GpuError>) -> Result<(), GpuError> {

@@ -1,11 +1,12 @@
 //! The buffers that sampling reads: the frame's state, a record of each texture, and the page table.
 //! `shaders/tables.wgsl` has the other side.
 
+use crate::Ranking;
 use crate::bindings::{bind_group, buffer, dispatch, pipelines, storage};
-use crate::catalog::{Catalog, TileId};
+use crate::catalog::TileId;
 use crate::feedback::Phase;
+use crate::library::Library;
 use crate::store::MAX_IMAGES;
-use crate::{Ranking, TextureDescription};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use kawara_gpu::Gpu;
 use std::collections::BTreeMap;
@@ -56,18 +57,18 @@ impl Tables {
     /// `pages` is the first page table. It never changes unless the store `streams`.
     pub fn new(
         gpu: &Gpu,
-        catalog: &Catalog,
-        textures: &[TextureDescription],
+        library: &Library,
         first_pinned_mips: impl Iterator<Item = u32>,
         pages: &[u32],
         ranking: Ranking,
         streams: bool,
     ) -> Self {
+        let catalog = &library.catalog;
         let (mut state, mut feedback_map) = (vec![0; RECORDS_OFFSET], 0);
         for (number, (layout, first_pinned)) in catalog.layouts.iter().zip(first_pinned_mips).enumerate() {
             let [shift_x, shift_y] = layout.format.encoding.tile_size().map(u32::ilog2);
-            let [wrap_x, wrap_y] = textures[number].wrap.map(|wrap| wrap as u32);
-            let (nearest, last_mip) = (u32::from(textures[number].nearest), layout.mip_count() - 1);
+            let [wrap_x, wrap_y] = library.description(number).wrap.map(|wrap| wrap as u32);
+            let (nearest, last_mip) = (u32::from(library.description(number).nearest), layout.mip_count() - 1);
             let bits = shift_x
                 | shift_y << 4
                 | wrap_x << 8

@@ -1,21 +1,16 @@
-//! The folder of tile packs: their names, and which of them go when it is full.
+//! The folder of tile packs: which of them go when it is full.
 //!
 //! It has no lock and no index. A pack appears by a rename, whole, and two processes that bake the same one write
 //! the same tiles.
 
-use super::Recipe;
+use super::name::DIGEST_SUFFIX;
 use crate::pack::{self, Pack};
-use crate::{Error, Options, Source, Usage};
+use crate::{Error, Options};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
-use xxhash_rust::xxh3::Xxh3Default;
-
-/// A file up to this size is known by its contents. Reading all of a larger one at each start would take too long,
-/// so its first bytes, path, size and time of change stand for it.
-const HASHED_BYTES: u64 = 8 << 20;
 
 /// A bake writes all the time, so an unfinished pack this old is from one that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
@@ -115,50 +110,10 @@ struct Listed {
 fn list(folder: &Path) -> io::Result<Vec<Listed>> {
     let describe = |entry: fs::DirEntry| {
         let name = entry.file_name().into_string().ok();
-        let name = name.filter(|name| name.ends_with(pack::SUFFIX) || name.ends_with(pack::UNFINISHED_SUFFIX))?;
+        let suffixes = [pack::SUFFIX, pack::UNFINISHED_SUFFIX, DIGEST_SUFFIX];
+        let name = name.filter(|name| suffixes.iter().any(|suffix| name.ends_with(suffix)))?;
         let metadata = entry.metadata().ok()?;
         Some(Listed { name, bytes: metadata.len(), changed: metadata.modified().ok()? })
     };
     Ok(fs::read_dir(folder)?.flatten().filter_map(describe).collect())
-}
-
-/// A hash of all that a pack's tiles depend on.
-pub fn file_name(recipe: &Recipe) -> Result<String, Error> {
-    let mut hash = Xxh3Default::new();
-    let usage = match recipe.texture.usage {
-        Usage::Color { alpha_cutoff: None } => [0, 0],
-        Usage::Color { alpha_cutoff: Some(cutoff) } => [1, cutoff.to_bits()],
-        Usage::Data => [2, 0],
-        Usage::Normal => [3, 0],
-        Usage::Channel(channel) => [4, channel.into()],
-    };
-    let settings = [pack::VERSION, usage[0], usage[1], recipe.plain.into(), recipe.lz4.into()];
-    hash.update(settings.map(u32::to_le_bytes).as_flattened());
-    match &recipe.texture.source {
-        Source::File(path) => {
-            hash_file(&mut hash, path).map_err(|cause| recipe.failure(format!("{}: {cause}", path.display())))?
-        }
-        Source::Encoded(bytes) => hash.update(bytes),
-        Source::Generated { key, size, .. } => {
-            hash.update(size.map(u32::to_le_bytes).as_flattened());
-            hash.update(key.as_bytes());
-        }
-    }
-    Ok(format!("{:032x}{}", hash.digest128(), pack::SUFFIX))
-}
-
-fn hash_file(hash: &mut Xxh3Default, path: &Path) -> io::Result<()> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("not a file"));
-    }
-    let mut hashed = metadata.len();
-    if hashed > HASHED_BYTES {
-        hashed = 1 << 20;
-        let changed = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        hash.update(fs::canonicalize(path)?.as_os_str().as_encoded_bytes());
-        hash.update(&metadata.len().to_le_bytes());
-        hash.update(&changed.as_nanos().to_le_bytes());
-    }
-    io::copy(&mut File::open(path)?.take(hashed), hash).map(drop)
 }

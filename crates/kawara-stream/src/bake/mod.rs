@@ -2,9 +2,11 @@
 
 mod cache;
 mod mips;
+mod name;
 mod texture;
 
-pub use cache::{Cache, clear_cache, file_name};
+pub use cache::{Cache, clear_cache};
+pub use name::file_name;
 pub use texture::Recipe;
 
 use crate::layout::{area, mip_count, mip_size};
@@ -67,7 +69,7 @@ pub fn packs(
     recipes: &[Recipe],
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<(Vec<Arc<Pack>>, Baked), Error> {
-    let names: Vec<_> = recipes.par_iter().map(file_name).collect::<Result<_, _>>()?;
+    let names: Vec<_> = recipes.par_iter().map(|recipe| file_name(recipe, &cache.folder)).collect::<Result<_, _>>()?;
     let distinct: BTreeMap<_, _> = names.iter().zip(recipes).collect();
     let found = distinct.par_iter().filter_map(|(&name, _)| Some((name, Arc::new(cache.open(name)?))));
     let mut packs: BTreeMap<_, _> = found.collect();

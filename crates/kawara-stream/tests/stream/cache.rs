@@ -6,6 +6,7 @@ use kawara_stream::{Error, Options, Progress, Source, TextureDescription, bake, 
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::time::Duration;
 
 fn texture(key: &str) -> TextureDescription {
     generated(key, [600, 600], COLOR, patchwork)
@@ -43,6 +44,22 @@ fn a_pack_is_reused_until_its_source_changes() {
     assert_eq!(baked(&textures, &options), 0);
     write_picture(&path, 11);
     assert_eq!(baked(&textures, &options), 1);
+}
+
+#[test]
+fn a_large_source_keeps_its_pack_when_it_is_copied_and_loses_it_when_it_changes() {
+    let (folder, options) = scratch();
+    let [here, there] = ["here.png", "there.png"].map(|name| folder.path().join(name));
+    let bakes = |path: &PathBuf| baked(&[describe("wall", Source::File(path.clone()), COLOR)], &options);
+    write_picture(&here, 10);
+    // Decoders stop at a PNG's last chunk.
+    edit(&here, |bytes| bytes.resize(9 << 20, 0));
+    fs::copy(&here, &there).unwrap();
+    assert_eq!([&here, &here, &there].map(bakes), [1, 0, 0]);
+    edit(&there, |bytes| bytes.push(1));
+    assert_eq!(bakes(&there), 1);
+    clear_cache(&options).unwrap();
+    assert!(packs(&options).is_empty());
 }
 
 #[test]
@@ -114,8 +131,11 @@ fn a_full_cache_drops_the_pack_used_longest_ago_and_nothing_else() {
     for key in ["first", "second", "third", "first", "fourth"] {
         baked(&[texture(key)], &options);
         fs::write(&keepsake, "mine").unwrap();
-        // File times are coarse.
-        std::thread::sleep(std::time::Duration::from_millis(20));
+        // File times can be as coarse as seconds, so an hour passes.
+        for path in packs(&options) {
+            let file = fs::File::options().write(true).open(path).unwrap();
+            file.set_modified(file.metadata().unwrap().modified().unwrap() - Duration::from_secs(3600)).unwrap();
+        }
     }
     assert_eq!(baked(&["first", "third", "fourth"].map(texture), &options), 0);
     let all = ["first", "second", "third", "fourth"].map(texture);

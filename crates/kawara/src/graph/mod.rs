@@ -12,10 +12,11 @@ use std::collections::HashMap;
 use std::fmt::{Display, Write};
 
 use kawara_gpu::{Gpu, Timer};
+use kawara_stream::Streamer;
 
 pub use encode::Shared;
-pub use kernel::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, STREAM_GROUP};
-use kernel::{Kernel, KernelKey, Program};
+pub use kernel::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT};
+use kernel::{Kernel, KernelKey, Program, STREAM_GROUP};
 pub use resources::{Resource, Resources, texture_descriptor};
 use shaders::Shaders;
 
@@ -28,6 +29,8 @@ pub struct Graph {
     pub timer: Timer,
     shaders: Shaders,
     kernels: HashMap<KernelKey, Kernel>,
+    /// What the kernels that stream textures were compiled for.
+    stream_layout: Option<wgpu::BindGroupLayout>,
     /// With the number of frames since each was used.
     bind_groups: HashMap<(wgpu::BindGroupLayout, Vec<Resource>), (wgpu::BindGroup, u32)>,
     uniform_buffer: wgpu::Buffer,
@@ -67,6 +70,7 @@ impl Graph {
             timer: Timer::new(&gpu.device, &gpu.queue),
             shaders: Shaders::default(),
             kernels: HashMap::new(),
+            stream_layout: None,
             bind_groups: HashMap::new(),
             uniform_buffer: gpu.device.create_buffer(&wgpu::BufferDescriptor {
                 label: Some("uniforms"),
@@ -87,8 +91,18 @@ impl Graph {
         }
     }
 
+    /// Sets `generated/stream`. The layout of the streamer's bind group may differ even where that text doesn't.
+    pub fn follow_streamer(&mut self, streamer: &Streamer) {
+        const NAME: &str = "generated/stream";
+        self.generate(NAME, &streamer.shader_source(STREAM_GROUP));
+        let layout = streamer.bind_group_layout();
+        if self.stream_layout.replace(layout.clone()).as_ref() != Some(layout) {
+            self.forget_kernels(NAME);
+        }
+    }
+
     /// Has the shaders that import this file compiled again.
-    pub fn forget_kernels(&mut self, import: &str) {
+    fn forget_kernels(&mut self, import: &str) {
         self.kernels.retain(|_, kernel| !kernel.imports.iter().any(|name| name == import));
     }
 

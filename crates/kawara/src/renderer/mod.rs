@@ -13,7 +13,7 @@ use kawara_stream::Streamer;
 use crate::anti_alias::Resolution;
 use crate::deform::Deformer;
 use crate::denoise::Denoiser;
-use crate::graph::{Graph, Resource, STREAM_GROUP};
+use crate::graph::{Graph, Resource};
 use crate::plan::Plan;
 use crate::rays::RayScene;
 use crate::settings::{RayBackend, Settings, TextureSettings};
@@ -300,9 +300,7 @@ fn open_streamer(
     progress: &(impl Fn(Progress) + Sync),
 ) -> Result<Streamer, Error> {
     let streamer = Streamer::new(&graph.gpu, settings, &materials.textures, &report_baking(progress))?;
-    graph.generate("generated/stream", &streamer.shader_source(STREAM_GROUP));
-    // The layout of its bind group may differ even where the text doesn't.
-    graph.forget_kernels("generated/stream");
+    graph.follow_streamer(&streamer);
     Ok(streamer)
 }
 

@@ -1,10 +1,8 @@
 //! Still pictures, which come out the same every time.
 
 use kawara_scene::Camera;
-use kawara_stream::Streamer;
 
-use super::{Progress, Renderer, Task, report_baking};
-use crate::graph::STREAM_GROUP;
+use super::{Progress, Renderer, Task};
 use crate::plan::Plan;
 use crate::settings::AntiAliasing;
 use crate::{Error, Picture};
@@ -29,7 +27,8 @@ impl Renderer {
         let plan = self.prepare()?;
         let frames = self.still_frame_count(&plan);
         if !self.world.materials.textures.is_empty() {
-            self.empty_tile_pool()?;
+            // Rays ask for tiles as they go, so a picture would otherwise depend on what earlier ones left in the pool.
+            self.streamer.clear()?;
             for _ in 0..MOST_SETTLING_FRAMES {
                 self.still_frame(camera, size, plan.clone().without_rays())?;
                 if self.streamer.is_settled() {
@@ -45,16 +44,6 @@ impl Renderer {
         for frame in 1..=frames {
             self.still_frame(camera, size, plan.clone())?;
             (self.progress)(Progress { task: Task::Accumulating, done: frame.into(), total: frames.into() });
-        }
-        Ok(())
-    }
-
-    /// Rays ask for tiles as they go, so a picture would otherwise depend on what earlier ones left in the pool.
-    fn empty_tile_pool(&mut self) -> Result<(), Error> {
-        if self.streamer.statistics().tiles_loaded > 0 {
-            let (gpu, textures) = (&self.graph.gpu, &self.world.materials.textures);
-            self.streamer = Streamer::new(gpu, &self.settings.textures, textures, &report_baking(&self.progress))?;
-            self.graph.generate("generated/stream", &self.streamer.shader_source(STREAM_GROUP));
         }
         Ok(())
     }

@@ -227,6 +227,8 @@ fn usage(material: &Material, slot: TextureSlot) -> Usage {
         (BaseColor, AlphaMode::Mask { cutoff }) => {
             Usage::Color { alpha_cutoff: Some((cutoff / material.base_color.w).min(1.0)) }
         }
+        // Clear texels often hold junk, which would else tint the mips.
+        (BaseColor, AlphaMode::Blend) => Usage::Color { alpha_cutoff: Some(0.0) },
         (BaseColor | Emissive | SpecularColor | SheenColor, _) => Usage::Color { alpha_cutoff: None },
         (MetallicRoughness | Anisotropy, _) => Usage::Data,
         (Normal | ClearcoatNormal, _) => Usage::Normal,

@@ -146,3 +146,15 @@ fn picking_finds_the_instance_and_the_point() {
     assert_eq!(renderer.pick([0, 0]).unwrap(), None);
     assert!(renderer.pick([41, 0]).is_err());
 }
+
+#[test]
+fn a_texture_can_be_added_where_the_cache_can_not_be_written() {
+    let (gpu, not_a_folder) = (gpu!(), tempfile::NamedTempFile::new().unwrap());
+    let mut settings = exact("");
+    settings.textures.cache_dir = Some(not_a_folder.path().into());
+    let mut renderer = Renderer::new(&gpu, scene_of([(floor([0.0; 3], 1.0), unlit([1.0; 3]))], []), settings).unwrap();
+    let red = renderer.add_texture(texture(300, |_, _| [255, 0, 0, 255]));
+    renderer.set_material(0, Material { unlit: true, ..textured(red) }).unwrap();
+    renderer.settle(&from_above(), [8, 8]).unwrap();
+    assert!(crate::compare::mean(&renderer.radiance().unwrap()).abs_diff_eq(Vec3::X, 0.01));
+}

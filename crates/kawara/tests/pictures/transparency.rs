@@ -253,6 +253,17 @@ fn frosted_glass_makes_no_fireflies_of_small_bright_parts_of_the_environment() {
 }
 
 #[test]
+fn the_colour_of_clear_texels_does_not_tint_a_distant_blended_texture() {
+    let gpu = gpu!();
+    let chequer = texture(256, |x, y| if (x + y) % 2 == 0 { [255, 0, 0, 255] } else { [0, 255, 0, 0] });
+    let textures = [(TextureSlot::BaseColor, TextureBinding::new(0))].into();
+    let card = (floor([0.0; 3], 1.0), Material { textures, ..blended(unlit([1.0; 3]), 1.0) });
+    let scene = Scene { textures: vec![chequer], ..scene_of([card], []) };
+    let color = mean(&render(&gpu, &scene, &from_above(), [16, 16], ""));
+    assert!(color.abs_diff_eq(Vec3::new(0.5, 0.0, 0.0), 0.02), "{color}");
+}
+
+#[test]
 fn a_thicket_of_cards_with_solid_soft_and_clear_parts_equals_the_reference() {
     let (gpu, mut random) = (gpu!(), random(3));
     let leaf = texture(64, |x, y| {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use kawara_scene::{ImageSource, Material, Texture};
 
-use crate::graph::STREAM_GROUP;
 use crate::renderer::report_baking;
 use crate::world::Materials;
 use crate::{Error, Renderer};
@@ -91,12 +90,8 @@ impl Renderer {
             return Ok(());
         }
         self.renumber_textures();
-        let layout = self.streamer.bind_group_layout().clone();
         let changed = self.streamer.set_textures(&self.world.materials.textures, &report_baking(&self.progress));
-        self.graph.generate("generated/stream", &self.streamer.shader_source(STREAM_GROUP));
-        if *self.streamer.bind_group_layout() != layout {
-            self.graph.forget_kernels("generated/stream");
-        }
+        self.graph.follow_streamer(&self.streamer);
         changed?;
         self.streamer_is_outdated = false;
         Ok(())
@@ -110,7 +105,6 @@ impl Renderer {
 
     fn bake_from(&self, first: usize) -> Result<(), Error> {
         let textures = &self.world.materials.textures[first..];
-        kawara_stream::bake(textures, &self.settings.textures, &report_baking(&self.progress))?;
-        Ok(())
+        Ok(self.streamer.prepare(textures, &report_baking(&self.progress))?)
     }
 }

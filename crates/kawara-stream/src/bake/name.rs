@@ -1,0 +1,70 @@
+//! The names of tile packs, which are the same on every machine.
+
+use super::Recipe;
+use crate::{Error, Source, Usage, pack};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::SystemTime;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
+
+/// Reading all of a larger file at each start would take too long, so the cache remembers its hash.
+const ALWAYS_HASHED_BYTES: u64 = 8 << 20;
+/// It is remembered under the file's path, size, time of change and first bytes.
+const STAMPED_BYTES: u64 = 1 << 20;
+/// Of the files that hold such a hash.
+pub const DIGEST_SUFFIX: &str = ".kawara-digest";
+
+/// A hash of all that a pack's tiles depend on.
+pub fn file_name(recipe: &Recipe, cache_folder: &Path) -> Result<String, Error> {
+    let mut hash = Xxh3Default::new();
+    let usage = match recipe.texture.usage {
+        Usage::Color { alpha_cutoff: None } => [0, 0],
+        Usage::Color { alpha_cutoff: Some(cutoff) } => [1, cutoff.to_bits()],
+        Usage::Data => [2, 0],
+        Usage::Normal => [3, 0],
+        Usage::Channel(channel) => [4, channel.into()],
+    };
+    let settings = [pack::VERSION, usage[0], usage[1], recipe.plain.into(), recipe.lz4.into()];
+    hash.update(settings.map(u32::to_le_bytes).as_flattened());
+    match &recipe.texture.source {
+        Source::File(path) => {
+            let digest = digest(path, cache_folder);
+            hash.update(&digest.map_err(|cause| recipe.failure(format!("{}: {cause}", path.display())))?);
+        }
+        Source::Encoded(bytes) => hash.update(&xxh3_128(bytes).to_le_bytes()),
+        Source::Generated { key, size, .. } => {
+            hash.update(size.map(u32::to_le_bytes).as_flattened());
+            hash.update(key.as_bytes());
+        }
+    }
+    Ok(format!("{:032x}{}", hash.digest128(), pack::SUFFIX))
+}
+
+/// The hash of a file's contents.
+fn digest(path: &Path, cache_folder: &Path) -> io::Result<[u8; 16]> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a file"));
+    }
+    let read_whole = || {
+        let mut hash = Xxh3Default::new();
+        io::copy(&mut File::open(path)?, &mut hash).map(|_| hash.digest128().to_le_bytes())
+    };
+    if metadata.len() <= ALWAYS_HASHED_BYTES {
+        return read_whole();
+    }
+    let changed = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let mut stamp = Xxh3Default::new();
+    stamp.update(fs::canonicalize(path)?.as_os_str().as_encoded_bytes());
+    stamp.update(&metadata.len().to_le_bytes());
+    stamp.update(&changed.as_nanos().to_le_bytes());
+    // Some tools keep a file's time when they change it.
+    io::copy(&mut File::open(path)?.take(STAMPED_BYTES), &mut stamp)?;
+    let note = cache_folder.join(format!("{:032x}{DIGEST_SUFFIX}", stamp.digest128()));
+    if let Some(known) = fs::read(&note).ok().and_then(|bytes| bytes.try_into().ok()) {
+        return Ok(known);
+    }
+    // A cache that can't be written remembers nothing.
+    read_whole().inspect(|digest| _ = fs::create_dir_all(cache_folder).and_then(|()| fs::write(note, digest)))
+}
