@@ -39,8 +39,9 @@ install_lavapipe() {
     touch "$lavapipe.unfinished"
     rm -rf "$lavapipe"
     if have micromamba; then
+        # Pictures and the layer's findings change between releases, so these are the ones that the tests have run on.
         micromamba create --quiet --yes --prefix "$lavapipe" --override-channels --channel conda-forge \
-            'mesa-lavapipe>=26' libvulkan-loader vulkan-validation-layers >&2
+            mesa-lavapipe=26.2 libvulkan-loader=1.4 vulkan-validation-layers=1.4.341 >&2
     else
         unpack_distribution_lavapipe >&2
     fi

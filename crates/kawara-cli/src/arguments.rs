@@ -179,18 +179,8 @@ pub struct Shared {
     /// Part of an adapter's name, or its index in `kawara info`.
     #[arg(long, value_name = "NAME|INDEX")]
     pub adapter: Option<String>,
-    /// One of the scene's cameras [default: the first, or one that frames the scene].
-    #[arg(long, value_name = "NAME|INDEX", conflicts_with_all = ["eye", "target"], help_heading = "Camera")]
-    pub camera: Option<String>,
-    /// Where the camera is.
-    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true, help_heading = "Camera")]
-    pub eye: Option<DVec3>,
-    /// What it looks at [default: the middle of the scene].
-    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true, help_heading = "Camera")]
-    pub target: Option<DVec3>,
-    /// Its field of view from top to bottom.
-    #[arg(long, value_name = "DEGREES", value_parser = parse_fov, help_heading = "Camera")]
-    pub fov: Option<f32>,
+    #[command(flatten)]
+    pub camera: CameraArguments,
     /// An .hdr or .exr panorama, `sky` or `none` [default: the sky if the scene has no lights].
     #[arg(long, value_name = "FILE|sky|none", help_heading = "Scene")]
     pub env: Option<PathBuf>,
@@ -213,6 +203,23 @@ pub struct Shared {
     pub show: Option<String>,
     #[command(flatten)]
     pub settings: SettingsArguments,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Camera")]
+pub struct CameraArguments {
+    /// One of the scene's cameras [default: the first, or one that frames the scene].
+    #[arg(long = "camera", value_name = "NAME|INDEX", conflicts_with_all = ["eye", "target"])]
+    pub name: Option<String>,
+    /// Where the camera is.
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true)]
+    pub eye: Option<DVec3>,
+    /// What it looks at [default: the middle of the scene].
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true)]
+    pub target: Option<DVec3>,
+    /// Its field of view from top to bottom.
+    #[arg(long, value_name = "DEGREES", value_parser = parse_fov)]
+    pub fov: Option<f32>,
 }
 
 #[derive(Args, Clone)]
@@ -262,6 +269,12 @@ impl SettingsArguments {
 }
 
 impl Shared {
+    /// These arguments without those that name parts of the command line's scene, or places in it.
+    pub fn for_another_scene(&self) -> Self {
+        let loading = Loading { gltf_scene: None, ..self.loading.clone() };
+        Self { camera: CameraArguments::default(), animation: None, variant: None, loading, ..self.clone() }
+    }
+
     /// The settings, with the options that are short for one.
     pub fn resolve_settings(&self) -> Result<Settings, Failure> {
         let mut settings = self.settings.resolve()?;

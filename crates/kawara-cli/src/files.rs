@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 use std::time::Duration;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -12,27 +12,37 @@ use crate::failure::Failure;
 
 /// Held to read by whatever must not be cut short, and for good by the thread that ends the program.
 static RUNNING: RwLock<()> = RwLock::new(());
+/// The number of the signal that has come, or 0.
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// From now on, Ctrl-C and `kill` let files that are being written finish, and leave no temporary ones.
 pub fn handle_signals() {
     /// A handler may do no more than set a flag, on every system alike, so a thread looks at that.
     const INTERVAL: Duration = Duration::from_millis(50);
-    let received = Arc::new(AtomicUsize::new(0));
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(signal, received.clone(), signal as usize).expect("both can be caught");
+        signal_hook::flag::register_usize(signal, SIGNAL.clone(), signal as usize).expect("both can be caught");
     }
-    std::thread::spawn(move || {
-        while received.load(Ordering::Relaxed) == 0 {
+    std::thread::spawn(|| {
+        loop {
             std::thread::sleep(INTERVAL);
+            obey_signal();
         }
+    });
+}
+
+/// Ends the program if a signal has come. Call it before any other way out, which may be quicker than the thread.
+pub fn obey_signal() {
+    let signal = SIGNAL.load(Ordering::SeqCst);
+    if signal != 0 {
         let _stopped = stop();
         // Dying of the signal, and not with a status, is what stops a shell's loop.
-        _ = signal_hook::low_level::emulate_default_handler(received.load(Ordering::Relaxed) as i32);
-    });
+        _ = signal_hook::low_level::emulate_default_handler(signal as i32);
+    }
 }
 
 /// Ends the program with success, whatever its other threads are doing with the driver.
 pub fn exit_now() -> ! {
+    obey_signal();
     let _stopped = stop();
     signal_hook::low_level::exit(0)
 }

@@ -35,6 +35,7 @@ fn main() -> ExitCode {
         Command::Info(arguments) => info(&arguments),
         Command::Completions { shell } => completions(shell),
     };
+    files::obey_signal();
     // The viewer may close while it bakes.
     kawara::stream::remove_temporary_files();
     files::uninterrupted(|| outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS))

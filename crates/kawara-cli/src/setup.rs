@@ -1,11 +1,11 @@
 //! From the shared arguments to a renderer and a camera.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use kawara::scene::{Environment, Projection};
+use kawara::scene::{Environment, Projection, SceneError};
 use kawara::{Camera, Gpu, GpuOptions, Renderer, Scene, Settings};
 
-use crate::arguments::Shared;
+use crate::arguments::{CameraArguments, Shared};
 use crate::failure::Failure;
 use crate::progress;
 
@@ -49,13 +49,30 @@ pub fn is_software(gpu: &Gpu) -> bool {
     gpu.adapter.get_info().device_type == kawara::wgpu::DeviceType::Cpu
 }
 
-/// What `--env` names.
-pub fn open_environment(name: &Path) -> Result<Option<Environment>, Failure> {
-    Ok(match name.to_str() {
-        Some("none") => None,
-        Some("sky") => Some(Environment::sky()),
-        _ => Some(Environment::load(name)?),
-    })
+/// An environment in place of the scene's own.
+pub struct Backdrop {
+    /// As `--env` takes it.
+    pub name: PathBuf,
+    pub environment: Option<Environment>,
+}
+
+impl Backdrop {
+    pub fn open(name: &Path) -> Result<Self, Failure> {
+        let environment = match name.to_str() {
+            Some("none") => None,
+            Some("sky") => Some(Environment::sky()),
+            _ => Some(Environment::load(name)?),
+        };
+        Ok(Self { name: name.into(), environment })
+    }
+}
+
+/// Gives a scene the variant and the environment that the user has chosen.
+pub fn dress(scene: &mut Scene, variant: Option<&str>, backdrop: Option<&Backdrop>) -> Result<(), SceneError> {
+    if let Some(backdrop) = backdrop {
+        scene.environment = backdrop.environment.clone();
+    }
+    variant.map_or(Ok(()), |variant| scene.select_variant(variant))
 }
 
 pub struct Setup {
@@ -78,18 +95,16 @@ impl Shared {
 
     fn open_scene(&self, name: &Path, settings: &Settings) -> Result<Scene, Failure> {
         let mut scene = kawara::open_scene_with(name, &self.loading.options(), &settings.demo)?;
-        if let Some(name) = &self.env {
-            scene.environment = open_environment(name)?;
-        }
-        if let Some(variant) = &self.variant {
-            scene.select_variant(variant)?;
-        }
+        let backdrop = self.env.as_deref().map(Backdrop::open).transpose()?;
+        dress(&mut scene, self.variant.as_deref(), backdrop.as_ref())?;
         Ok(scene)
     }
+}
 
+impl CameraArguments {
     pub fn viewpoint(&self, scene: &Scene, size: [u32; 2]) -> Result<Viewpoint, Failure> {
         let fov = self.fov.unwrap_or(Camera::DEFAULT_FOV);
-        if let Some(name) = &self.camera {
+        if let Some(name) = &self.name {
             return Ok(Viewpoint::Scene(scene.find_camera(name)?));
         }
         if self.eye.or(self.target).is_some() {
@@ -120,13 +135,13 @@ impl Setup {
         });
         let (scene, gpu) = (scene?, gpu?);
         let size = size.unwrap_or(if is_software(&gpu) { DEFAULT_SOFTWARE_SIZE } else { DEFAULT_SIZE });
-        let viewpoint = shared.viewpoint(&scene, size)?;
+        let viewpoint = shared.camera.viewpoint(&scene, size)?;
         let animation = match &shared.animation {
             Some(name) => Some(scene.find_animation(name)?),
             None => (!scene.animations().is_empty()).then_some(0),
         };
         let renderer = Renderer::with_progress(&gpu, scene, settings, progress::reporter())?;
-        Ok(Self { gpu, renderer, size, viewpoint, fov: shared.fov, animation })
+        Ok(Self { gpu, renderer, size, viewpoint, fov: shared.camera.fov, animation })
     }
 
     /// Poses the scene as it is at a time, if it has an animation.

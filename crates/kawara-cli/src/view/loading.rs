@@ -10,10 +10,10 @@ use kawara::scene::{Bounds, ImageSource, TextureSlot};
 use kawara::{Progress, Settings};
 
 use super::Waker;
-use super::shot::{Backdrop, Document, Handle};
+use super::shot::{Document, Handle};
 use crate::arguments::Shared;
 use crate::failure::Failure;
-use crate::setup::open_environment;
+use crate::setup::Backdrop;
 
 /// How often files are looked at. A changed one is read once it has stayed the same for as long.
 const WATCH_INTERVAL: Duration = Duration::from_millis(300);
@@ -101,7 +101,7 @@ impl<T: Send + Sync + 'static> Slot<T> {
 
 impl Slot<Backdrop> {
     pub fn open(&mut self, name: PathBuf) {
-        self.start(name, |name, _, _| Ok(Backdrop { name: name.into(), environment: open_environment(name)? }));
+        self.start(name, |name, _, _| Backdrop::open(name));
     }
 }
 
@@ -127,7 +127,7 @@ fn read_document(name: &Path, arguments: &Shared, settings: &Settings, size: [u3
         name: name.into(),
         arguments: arguments.clone(),
         bounds: bounds.unwrap_or(Bounds { min: DVec3::NEG_ONE, max: DVec3::ONE }),
-        viewpoint: arguments.viewpoint(&scene, size)?,
+        viewpoint: arguments.camera.viewpoint(&scene, size)?,
         animation: arguments.animation.as_deref().map(|name| scene.find_animation(name)).transpose()?,
         is_draft: false,
         scene,

@@ -71,7 +71,12 @@ impl Pacing {
     /// Whether another frame of the same shot would look the same.
     pub fn has_converged(&self, shot: &Shot) -> bool {
         let frames = if shot.traces_reference() { shot.settings.reference.samples } else { CONVERGED_FRAMES };
-        self.still_frames >= frames && (self.textures_are_settled || self.still_frames >= MOST_STREAMING_FRAMES)
+        self.still_frames >= frames && (self.textures_are_settled || self.has_given_up_on_textures())
+    }
+
+    /// Whether the shot has been drawn for so long that its textures won't settle if they haven't.
+    pub fn has_given_up_on_textures(&self) -> bool {
+        self.still_frames >= MOST_STREAMING_FRAMES
     }
 
     pub fn record(&mut self, job: &Job, drawn: &Drawn, is_repeat: bool, pixels: [u32; 2]) {

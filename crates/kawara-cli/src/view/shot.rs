@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kawara::glam::DVec3;
-use kawara::scene::{Bounds, Environment, Projection};
+use kawara::scene::{Bounds, Projection};
 use kawara::settings::Mode;
 use kawara::{Camera, Scene, Settings};
 
 use super::navigation::Gaze;
 use crate::arguments::Shared;
-use crate::setup::Viewpoint;
+use crate::setup::{Backdrop, Viewpoint};
 
 /// Something large that never changes, and so is equal only to its own clones.
 pub struct Handle<T>(Arc<T>);
@@ -57,13 +57,6 @@ pub struct Document {
     pub animation: Option<usize>,
     /// Whether it stands in, without textures, until those are baked.
     pub is_draft: bool,
-}
-
-/// An environment in place of the scene's own.
-pub struct Backdrop {
-    /// As `--env` takes it.
-    pub name: PathBuf,
-    pub environment: Option<Environment>,
 }
 
 /// All that decides the picture.

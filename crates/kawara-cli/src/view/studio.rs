@@ -13,6 +13,7 @@ use super::Waker;
 use super::painter::{Image, create_texture};
 use super::shot::{Document, Shot};
 use crate::files::uninterrupted;
+use crate::setup::dress;
 
 /// One frame to draw.
 #[derive(Clone)]
@@ -25,6 +26,8 @@ pub struct Job {
     pub probe: Option<[f32; 2]>,
     /// Where to save the picture.
     pub screenshot: Option<PathBuf>,
+    /// Whether it is saved only if its textures have settled.
+    pub awaits_textures: bool,
 }
 
 pub struct Drawn {
@@ -39,7 +42,7 @@ pub struct Drawn {
     pub metered: Option<f32>,
     /// What the probe found.
     pub surface: Option<DVec3>,
-    /// How saving the screenshot went.
+    /// How saving the screenshot went, if this frame was saved.
     pub saved: Option<Result<PathBuf, Error>>,
 }
 
@@ -125,25 +128,20 @@ fn draw(gpu: &Gpu, easels: &mut Vec<Easel>, job: &Job, shares_device: bool) -> R
     let renderer = &mut easels[0].renderer;
     let pixel = |place: [f32; 2]| [0, 1].map(|axis| ((place[axis] * size[axis] as f32) as u32).min(size[axis] - 1));
     let surface = job.probe.map(|place| renderer.pick(pixel(place))).transpose()?.flatten().map(|hit| hit.position);
-    let saved = job.screenshot.clone().map(|path| {
+    let (statistics, textures_are_settled) = (renderer.statistics(), renderer.textures_are_settled());
+    let saved = job.screenshot.clone().filter(|_| textures_are_settled || !job.awaits_textures).map(|path| {
         let picture = renderer.picture()?;
         uninterrupted(|| picture.save_png(&path)).map(|()| path)
     });
     let is_metered = shot.settings.exposure == Auto::Auto && shot.settings.show == Show::Color;
     let metered = is_metered.then(|| renderer.exposure()).transpose()?;
-    let (statistics, textures_are_settled) = (renderer.statistics(), renderer.textures_are_settled());
     Ok(Drawn { images, camera, statistics, milliseconds, textures_are_settled, metered, surface, saved })
 }
 
 impl Easel {
     fn new(gpu: &Gpu, shot: Shot) -> Result<Self, Error> {
         let mut scene = shot.document.as_deref().map(|Document { scene, .. }| scene.clone()).unwrap_or_default();
-        if let Some(variant) = &shot.variant {
-            scene.select_variant(variant)?;
-        }
-        if let Some(backdrop) = &shot.backdrop {
-            scene.environment = backdrop.environment.clone();
-        }
+        dress(&mut scene, shot.variant.as_deref(), shot.backdrop.as_deref())?;
         let renderer = Renderer::new(gpu, scene, shot.settings.clone())?;
         let mut easel = Self { renderer, shot: Shot { animation: None, ..shot.clone() }, target: None };
         easel.follow(gpu, shot)?;

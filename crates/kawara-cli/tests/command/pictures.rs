@@ -95,23 +95,41 @@ fn an_output_that_is_a_link_stays_one() {
 #[cfg(unix)]
 mod interrupted {
     use std::os::unix::process::ExitStatusExt;
-    use std::process::Command;
+    use std::process::{Child, Command, Stdio};
+
+    use signal_hook::consts::SIGINT;
 
     use super::*;
     use crate::workshop::wait_for;
 
-    /// Sends Ctrl-C's signal to the program once `is_busy`.
-    fn interrupt(workshop: &Workshop, line: &str, is_busy: impl Fn() -> bool) {
-        let mut child = workshop.command(line).spawn().unwrap();
-        wait_for("the work to start", || (is_busy() || child.try_wait().unwrap().is_some()).then_some(()));
+    fn press_ctrl_c(child: &Child) {
         Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-        assert_eq!(child.wait().unwrap().signal(), Some(signal_hook::consts::SIGINT));
+    }
+
+    /// Interrupts the program once `is_busy`. Its work must outlast any delay, on any number of cores.
+    fn interrupt(workshop: &Workshop, line: &str, is_busy: impl Fn() -> bool) {
+        let mut child = workshop.command(line).env("RAYON_NUM_THREADS", "1").spawn().unwrap();
+        wait_for("the work to start", || (is_busy() || child.try_wait().unwrap().is_some()).then_some(()));
+        press_ctrl_c(&child);
+        assert_eq!(child.wait().unwrap().signal(), Some(SIGINT));
+    }
+
+    #[test]
+    fn a_signal_in_the_last_moment_is_no_success() {
+        let workshop = Workshop::new();
+        assert!(Command::new("mkfifo").arg(workshop.path("held.toml")).status().unwrap().success());
+        let mut child = workshop.command("bake --clear --config held.toml").stdout(Stdio::null()).spawn().unwrap();
+        // The pipe opens when the program reads it, and holds it there until it is closed.
+        let pipe = std::fs::File::create(workshop.path("held.toml")).unwrap();
+        press_ctrl_c(&child);
+        drop(pipe);
+        assert_eq!(child.wait().unwrap().signal(), Some(SIGINT));
     }
 
     #[test]
     fn a_sequence_leaves_only_whole_pictures() {
         let Some(workshop) = Workshop::with_adapter() else { return };
-        let line = format!("render card.gltf -o out/####.exr --size 256x256 --frames 0..9999 {PLAIN}");
+        let line = format!("render card.gltf -o out/####.exr --size 256x256 --frames 0..9999999 {PLAIN}");
         interrupt(&workshop, &line, || workshop.list("out").len() > 1);
         for (frame, name) in workshop.list("out").into_iter().enumerate() {
             assert_eq!(name, format!("{frame:04}.exr"));
@@ -123,9 +141,10 @@ mod interrupted {
     fn baking_leaves_no_unfinished_pack() {
         let workshop = Workshop::new();
         let is_unfinished = || workshop.list("cache").iter().any(|name| name.ends_with("unfinished"));
+        // Hours of work. The size of compressed packs isn't known ahead, so no disk is found too small for them.
         interrupt(
             &workshop,
-            "bake demo:terrain --set demo.terrain_textures=3 --set demo.terrain_size=4096",
+            "bake demo:terrain --set demo.terrain_textures=1024 --set textures.lz4=true",
             is_unfinished,
         );
         assert!(!is_unfinished());

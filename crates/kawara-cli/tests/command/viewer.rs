@@ -43,7 +43,8 @@ impl Desktop {
             return None;
         }
         let mut server = Command::new("Xvfb");
-        server.args(["-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp", "-noreset", "-fbdir"]);
+        // With auto-repeat, which `-r` turns off, a key would count twice if xdotool were held up before letting it go.
+        server.args(["-displayfd", "1", "-r", "-screen", "0", "800x600x24", "-nolisten", "tcp", "-noreset", "-fbdir"]);
         let mut server =
             Running(server.arg(workshop.path("")).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
         let number = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
@@ -140,6 +141,15 @@ fn middle(picture: &RgbaImage) -> [u8; 4] {
     picture[(picture.width() / 2, picture.height() / 2)].0
 }
 
+/// But for a few pixels that an edge all but cuts.
+#[track_caller]
+fn assert_alike(one: &RgbaImage, other: &RgbaImage) {
+    assert_eq!(one.dimensions(), other.dimensions());
+    let pairs = one.pixels().zip(other.pixels());
+    let unlike = pairs.filter(|(a, b)| (0..4).any(|channel| a[channel].abs_diff(b[channel]) > 4)).count();
+    assert!(unlike <= 8, "{unlike} pixels differ");
+}
+
 #[test]
 fn the_camera_moves_a_setting_changes_and_the_window_resizes() {
     let Some(mut desktop) = Desktop::open("room.gltf --size 560x300 --show albedo", "1") else { return };
@@ -167,22 +177,28 @@ fn the_camera_moves_a_setting_changes_and_the_window_resizes() {
     desktop.pass_a_frame();
     assert!(kawara::Settings::load(desktop.workshop.path("kawara.toml")).unwrap().transparent);
 
-    desktop.xdotool(&format!("key h windowsize --sync {} 320 240", desktop.window));
+    desktop.xdotool("key h");
+    desktop.pass_a_frame();
+    desktop.xdotool(&format!("windowsize --sync {} 320 240", desktop.window));
     let resized =
         wait_for("the new size", || Some(desktop.screenshot()).filter(|shot| shot.dimensions() == (320, 240)));
     assert_eq!((resized[(0, 0)][3], middle(&resized)[3]), (0, 255));
 
-    // The printed command draws what the window shows, but for pixels that an edge all but cuts.
+    // The printed command draws what the window shows.
     let command = desktop.command().replace("--set textures.cache_dir=cache", "");
     desktop.workshop.run(command.strip_prefix("kawara ").unwrap());
-    let rendered = desktop.workshop.png("picture.png");
-    let settled = wait_for("the textures", || {
-        let shot = desktop.screenshot();
-        let differs =
-            |(a, b): &(&image::Rgba<u8>, &image::Rgba<u8>)| (0..4).any(|channel| a[channel].abs_diff(b[channel]) > 4);
-        (shot.pixels().zip(rendered.pixels()).filter(differs).count() <= 8).then_some(shot)
-    });
-    desktop.assert_shows(&settled);
+    assert_alike(&resized, &desktop.workshop.png("picture.png"));
+    desktop.assert_shows(&resized);
+    desktop.quit();
+}
+
+#[test]
+fn the_earliest_screenshot_has_sharp_textures() {
+    let Some(mut desktop) = Desktop::open("room.gltf --size 800x500 --show albedo", "1") else { return };
+    let first = desktop.screenshot();
+    let (width, height) = first.dimensions();
+    desktop.workshop.run(&format!("render room.gltf -o a.png --size {width}x{height} --show albedo {PLAIN}"));
+    assert_alike(&first, &desktop.workshop.png("a.png"));
     desktop.quit();
 }
 

@@ -39,6 +39,10 @@ impl Workshop {
         let words = shlex::split(line).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_kawara"));
         command.args(&words).current_dir(self.0.path()).env_remove("DISPLAY").env_remove("KAWARA_LOG");
+        // Without either folder, Mesa complains on standard error, where tests expect only the program's own words.
+        let shader_cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("shaders");
+        command.env("XDG_RUNTIME_DIR", self.0.path()).env("MESA_SHADER_CACHE_DIR", shader_cache);
+        command.env_remove("WAYLAND_DISPLAY");
         if words.first().is_some_and(|verb| ["view", "render", "bake", "bench"].contains(&verb.as_str())) {
             command.args(["--cache-dir", "cache"]);
         }

@@ -62,6 +62,8 @@ impl Interface {
             // Space presses the widget that has the focus.
             let is_taken = modifiers == NONE && if key == Key::Space { has_focus } else { is_typing };
             if !is_taken && is_pressed(modifiers, key) {
+                // Or Ctrl+S would fly backwards where Ctrl is let go first.
+                ui.input_mut(|input| input.keys_down.remove(&key));
                 action(self, viewer);
             }
         }
