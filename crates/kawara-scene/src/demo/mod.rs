@@ -11,7 +11,7 @@ mod terrain;
 
 pub use courtyard::courtyard;
 pub use lights::lights;
-pub use terrain::terrain;
+pub use terrain::{terrain, terrain_with_lanterns};
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

@@ -146,6 +146,33 @@ fn the_flight_stays_above_the_ground() {
 }
 
 #[test]
+fn lanterns_move_in_every_frame_clear_the_ground_and_come_home() {
+    let mut scene = demo::terrain_with_lanterns(1, 1, 40, 7);
+    scene.validate().unwrap();
+    let duration = scene.camera_path.as_ref().unwrap().duration();
+    assert_eq!(scene.animations()[0].duration, duration);
+    let (at_rest, land) = (scene.lights.clone(), scene.meshes[0].clone());
+    let mut places = |seconds: f64| {
+        scene.animate(0, seconds);
+        let place = |light: &kawara_scene::Light| match light.kind {
+            LightKind::Point { position, .. } => position.as_vec3(),
+            other => panic!("{other:?}"),
+        };
+        scene.lights.iter().map(place).collect::<Vec<_>>()
+    };
+    for frame in 0..(60.0 * duration) as u32 {
+        let [now, next] = [frame, frame + 1].map(|frame| places(f64::from(frame) / 60.0));
+        assert!(now.iter().zip(next).all(|(now, next)| (0.01..0.2).contains(&now.distance(next))), "frame {frame}");
+    }
+    for lantern in [0.5, 13.5, 27.5].into_iter().flat_map(&mut places) {
+        let mut beneath = land.positions.iter().filter(|point| point.xz().distance(lantern.xz()) < 1.0);
+        assert!(lantern.y > 1.0 && beneath.all(|point| point.y < lantern.y), "{lantern}");
+    }
+    scene.animate(0, duration);
+    assert_eq!((scene.lights.len(), &scene.lights), (40, &at_rest));
+}
+
+#[test]
 fn paths_start_at_the_first_camera_loop_and_jump_only_at_cuts() {
     const FRAME: f64 = 1.0 / 64.0;
     for scene in all() {

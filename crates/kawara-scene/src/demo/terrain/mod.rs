@@ -4,6 +4,7 @@ mod detail;
 mod ground;
 mod image;
 mod land;
+mod lanterns;
 
 use std::{ops::Range, sync::Arc};
 
@@ -25,28 +26,42 @@ use crate::{Environment, Scene, TextureSlot, Wrap, camera_path::Shot};
 /// 8 mm, and take 25.8 GB as BC7. There is always one patch with one texel, and at most one for each of the mesh's
 /// 147,456 squares.
 pub fn terrain(textures: usize, texture_size: u32) -> Scene {
+    island(&Arc::new(Land::new()), textures, texture_size, Vec3::new(0.75, 0.5, 0.43))
+}
+
+/// [`terrain`] at sunset, with `count` point lights that drift over the land and never rest.
+///
+/// Its one animation moves them, lasts as long as the camera's path, and ends as it starts. `seed` chooses their places
+/// and colours. With 4,096, about a dozen reach each point of the ground.
+pub fn terrain_with_lanterns(textures: usize, texture_size: u32, count: usize, seed: u64) -> Scene {
     let land = Arc::new(Land::new());
+    let mut scene = island(&land, textures, texture_size, Vec3::new(0.86, 0.03, 0.5));
+    lanterns::release(&mut scene, &land, count, seed);
+    scene
+}
+
+fn island(land: &Arc<Land>, textures: usize, texture_size: u32, towards_sun: Vec3) -> Scene {
     let mut builder = Builder::default();
     for (index, [columns, rows]) in patches(textures.clamp(1, CELLS * CELLS)).enumerate() {
         let name = format!("terrain {index}");
         let corners = [land.position(columns.start, rows.start).xz(), land.position(columns.end, rows.end).xz()];
-        let image = PatchImage::new(Arc::clone(&land), corners, texture_size.max(1));
+        let image = PatchImage::new(Arc::clone(land), corners, texture_size.max(1));
         let mut material = plain(&name, [1.0; 3], 0.0, 0.95);
         material.textures.insert(TextureSlot::BaseColor, builder.texture(name, image, Wrap::Clamp));
         let material = builder.material(material);
-        builder.add(patch_shape(&land, columns, rows), material);
+        builder.add(patch_shape(land, columns, rows), material);
     }
     let water = builder.material(plain("sea", [1.0; 3], 0.0, 0.12));
-    builder.add(sea(&land), water);
+    builder.add(sea(land), water);
 
     let shots = vec![
-        flight(&land, [-330.0, 420.0], [-240.0, 300.0], 14.0),
-        flight(&land, [440.0, 120.0], [410.0, 20.0], 6.0),
-        flight(&land, [330.0, -380.0], [170.0, -260.0], 30.0),
-        flight(&land, [-420.0, -300.0], [-340.0, -220.0], 7.0),
-        flight(&land, [160.0, 720.0], [90.0, 480.0], 70.0),
+        flight(land, [-330.0, 420.0], [-240.0, 300.0], 14.0),
+        flight(land, [440.0, 120.0], [410.0, 20.0], 6.0),
+        flight(land, [330.0, -380.0], [170.0, -260.0], 30.0),
+        flight(land, [-420.0, -300.0], [-340.0, -220.0], 7.0),
+        flight(land, [160.0, 720.0], [90.0, 480.0], 70.0),
     ];
-    Scene { environment: Some(Environment::sky_with_sun(Vec3::new(0.75, 0.5, 0.43))), ..builder.finish(shots) }
+    Scene { environment: Some(Environment::sky_with_sun(towards_sun)), ..builder.finish(shots) }
 }
 
 /// Cuts the land's squares into `count` nearly square patches, as ranges of columns and rows.
