@@ -181,7 +181,7 @@ pub struct Shared {
     pub adapter: Option<String>,
     #[command(flatten)]
     pub camera: CameraArguments,
-    /// An .hdr or .exr panorama, `sky` or `none` [default: the sky if the scene has no lights].
+    /// An .hdr or .exr panorama, `sky` or `none` [default: the sky if no light in the scene shines].
     #[arg(long, value_name = "FILE|sky|none", help_heading = "Scene")]
     pub env: Option<PathBuf>,
     /// Turns the environment about the vertical, anticlockwise from above.

@@ -23,7 +23,7 @@ pub struct Cut {
 
 /// Jumps to the start of each shot of the camera's path after the first, where the timed frames began.
 pub fn measure(setup: &mut Setup) -> Result<Vec<Cut>, Failure> {
-    let path = setup.renderer.scene().camera_path.as_ref().filter(|_| setup.path_duration().is_some());
+    let path = setup.viewpoint.path(setup.renderer.scene());
     let times: Vec<_> = path.into_iter().flat_map(|path| path.cuts().skip(1)).collect();
     times.into_iter().map(|seconds| jump(setup, seconds)).collect()
 }

@@ -68,27 +68,3 @@ pub fn write_text(path: &Path, text: &str) -> Result<(), kawara::Error> {
 pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(), Failure> {
     Ok(write_text(path, &(serde_json::to_string_pretty(value)? + "\n"))?)
 }
-
-/// Finds what would stop the files from being written, before any time is spent on what goes in them.
-pub fn check_writable<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<(), Failure> {
-    let mut seen = Vec::new();
-    for path in paths {
-        let refuse = |cause: String| kawara::Error::File { path: path.into(), cause: cause.into() };
-        // It would be replaced, and not written to.
-        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return Err(
-                refuse(if path.is_dir() { "it is a folder" } else { "it is not an ordinary file" }.into()).into()
-            );
-        }
-        let absolute = std::path::absolute(path).map_err(|error| refuse(error.to_string()))?;
-        let folder = absolute.parent().filter(|folder| folder.is_dir());
-        let folder = folder.ok_or_else(|| refuse("its folder doesn't exist".into()))?;
-        uninterrupted(|| tempfile::tempfile_in(folder).map(drop))
-            .map_err(|error| refuse(format!("its folder can't be written to: {}", error.kind())))?;
-        if seen.contains(&absolute) {
-            return Err(Failure::Usage(format!("{} is named for two outputs", path.display())));
-        }
-        seen.push(absolute);
-    }
-    Ok(())
-}

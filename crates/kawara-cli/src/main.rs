@@ -3,14 +3,19 @@
 mod arguments;
 mod bench;
 mod cuts;
+mod exposure;
 mod failure;
 mod files;
+mod outputs;
 mod progress;
 mod render;
 mod setup;
+mod stages;
 mod timing;
 mod trace;
 mod view;
+mod viewpoint;
+mod writers;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -48,7 +53,7 @@ fn start_logging() {
         None => Targets::new().with_target("kawara", Level::WARN),
     };
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).without_time();
-    tracing_subscriber::registry().with(lines).with(filter).init();
+    tracing_subscriber::registry().with(lines.with_filter(filter)).with(stages::recorder()).init();
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
@@ -83,6 +88,11 @@ fn info(arguments: &Info) -> Result<(), Failure> {
         kawara::Gpu::open(&Default::default()).map_err(kawara::Error::from)?;
     }
     if arguments.json { print(serde_json::to_string_pretty(&adapters)?) } else { print(adapters) }
+}
+
+/// What a thread gave. Its panic goes on in this one.
+fn joined<T>(outcome: std::thread::Result<T>) -> T {
+    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Writes a line to standard output, and fails where `println!` would panic.

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use kawara::gpu::Budget;
 use kawara::{Camera, Statistics};
 
 use crate::failure::Failure;
@@ -17,6 +18,10 @@ pub struct Report {
     pub frame_ms_p99: f64,
     /// The part of that in which the render thread records and submits.
     pub cpu_ms: f64,
+    /// From the program's start to the end of the last frame.
+    pub elapsed_ms: f64,
+    /// The GPU's memory at that moment.
+    pub budgets: Vec<Budget>,
     #[serde(flatten)]
     pub statistics: Statistics,
     #[serde(skip)]
@@ -67,7 +72,8 @@ pub fn measure(
     statistics.passes = passes.into_iter().map(|(name, mut times)| (name, quantile(&mut times, 0.5))).collect();
     let (mut walls, mut cpus): (Vec<_>, Vec<_>) = each.iter().map(|frame| (frame.frame_ms, frame.cpu_ms)).unzip();
     let (frame_ms, frame_ms_p99) = (quantile(&mut walls, 0.5), quantile(&mut walls, 0.99));
-    Ok(Report { size: setup.size, frames, frame_ms, frame_ms_p99, cpu_ms: quantile(&mut cpus, 0.5), statistics, each })
+    let (cpu_ms, elapsed_ms, budgets) = (quantile(&mut cpus, 0.5), crate::stages::elapsed_ms(), setup.gpu.budgets());
+    Ok(Report { size: setup.size, frames, frame_ms, frame_ms_p99, cpu_ms, elapsed_ms, budgets, statistics, each })
 }
 
 /// By nearest rank.

@@ -1,6 +1,6 @@
 //! A scene as flat lists that refer to each other by index.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use glam::{Affine3A, DAffine3, DVec3, Vec3A};
 use rayon::prelude::*;
@@ -28,6 +28,8 @@ pub struct Scene {
     pub environment: Option<Environment>,
     /// What [`Self::animate`] and [`Self::select_variant`] work from.
     pub rig: Rig,
+    /// The canonical paths of the buffers and images that the scene's file refers to and that are in use.
+    pub files: Vec<PathBuf>,
 }
 
 /// One mesh with one material in one place.

@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+/// What went wrong with a file.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why the renderer couldn't do something. Each displays as one complete message.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -21,7 +24,7 @@ pub enum Error {
         /// The file.
         path: PathBuf,
         /// What went wrong with it.
-        cause: Box<dyn std::error::Error + Send + Sync>,
+        cause: Cause,
     },
     /// A setting's key or value is wrong.
     #[error("{0}")]
@@ -89,7 +92,7 @@ impl Error {
         Self::Shader { file: file.to_owned(), cause: cause.into() }
     }
 
-    pub(crate) fn file(path: &Path, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+    pub(crate) fn file(path: &Path, cause: impl Into<Cause>) -> Self {
         Self::File { path: path.to_owned(), cause: cause.into() }
     }
 }

@@ -23,6 +23,7 @@ mod denoise;
 mod display;
 mod environment;
 mod error;
+mod file;
 mod graph;
 mod lighting;
 mod material;
@@ -40,14 +41,14 @@ mod view;
 mod visibility;
 mod world;
 
-pub use error::Error;
+pub use error::{Cause, Error};
+#[doc(hidden)]
+pub use file::write_whole;
 pub use kawara_gpu::{self as gpu, Gpu, GpuOptions, wgpu};
 pub use kawara_scene::{self as scene, Camera, Scene, glam};
 pub use kawara_stream as stream;
 pub use open::{default_camera, framing_camera, open_scene, open_scene_with};
 pub use picture::Picture;
-#[doc(hidden)]
-pub use picture::write_whole;
 pub use renderer::{Frame, Hit, Progress, Renderer, Samples, Task, bake};
 pub use settings::Settings;
 pub use statistics::{LightStatistics, RayStatistics, Statistics};

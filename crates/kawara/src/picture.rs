@@ -1,16 +1,12 @@
 //! Pictures in memory and in files.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use bytemuck::Pod;
 use image::ImageEncoder;
 use kawara_gpu::Gpu;
 
-use crate::Error;
-
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+use crate::{Error, write_whole};
 
 /// RGBA pixels, row by row from the top left.
 ///
@@ -26,8 +22,24 @@ pub struct Picture<Channel> {
 
 impl<Channel: Pod> Picture<Channel> {
     /// The pixel in a column and a row.
+    ///
+    /// # Panics
+    ///
+    /// If that is outside the picture, as an index outside a slice does.
+    #[track_caller]
     pub fn pixel(&self, x: u32, y: u32) -> [Channel; 4] {
-        self.pixels[y as usize * self.size[0] as usize + x as usize]
+        let [width, height] = self.size;
+        assert!(x < width && y < height, "{x},{y} is outside a picture of {width}x{height}");
+        self.pixels[y as usize * width as usize + x as usize]
+    }
+
+    /// The fields are public, so they may disagree.
+    fn check_size(&self) -> Result<(), Error> {
+        let ([width, height], count) = (self.size, self.pixels.len());
+        if count == 0 || count as u64 != u64::from(width) * u64::from(height) {
+            return Err(Error::Argument(format!("a picture of {width}x{height} with {count} pixels can't be saved")));
+        }
+        Ok(())
     }
 
     /// Waits for the GPU, and reads the top left corner of a texture.
@@ -65,6 +77,7 @@ impl<Channel: Pod> Picture<Channel> {
 impl Picture<u8> {
     /// Writes a PNG file, whole or not at all.
     pub fn save_png(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        self.check_size()?;
         write_whole(path.as_ref(), |file| {
             let encoder = image::codecs::png::PngEncoder::new(file);
             Ok(encoder.write_image(
@@ -81,6 +94,7 @@ impl Picture<f32> {
     /// Writes a lossless single-precision OpenEXR file, whole or not at all.
     pub fn save_exr(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         use exr::prelude::{Blocks, Compression, Encoding, Image, LineOrder, SpecificChannels, Vec2, WritableImage};
+        self.check_size()?;
         let channels =
             SpecificChannels::rgba(|Vec2(x, y)| <(f32, f32, f32, f32)>::from(self.pixel(x as u32, y as u32)));
         let encoding =
@@ -90,20 +104,25 @@ impl Picture<f32> {
     }
 }
 
-/// Writes beside `path` and renames, so that a failure leaves what was there before.
-pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), Cause>) -> Result<(), Error> {
-    let attempt = || -> Result<(), Cause> {
-        // A link stays, and what it leads to is replaced.
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // Made as any new file is, and not for its owner's eyes alone as temporary files are.
-        let temporary = tempfile::Builder::new().prefix(".kawara-").make_in(folder, |path| File::create_new(path))?;
-        let mut file = BufWriter::new(temporary.as_file());
-        write(&mut file)?;
-        file.flush()?;
-        drop(file);
-        temporary.persist(&path).map_err(|failure| failure.error)?;
-        Ok(())
-    };
-    attempt().map_err(|cause| Error::file(path, cause))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic = "2,0 is outside a picture of 2x2"]
+    fn a_column_past_the_edge_is_not_the_next_row() {
+        Picture { size: [2, 2], pixels: vec![[0u8; 4]; 4] }.pixel(2, 0);
+    }
+
+    #[test]
+    fn a_picture_that_belies_its_size_is_not_saved() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("picture");
+        for (size, count) in [([2, 2], 3), ([2, 2], 5), ([0, 2], 0), ([u32::MAX; 2], 1)] {
+            let png = Picture { size, pixels: vec![[0u8; 4]; count] }.save_png(&path);
+            let exr = Picture { size, pixels: vec![[0f32; 4]; count] }.save_exr(&path);
+            assert!(matches!((png, exr), (Err(Error::Argument(_)), Err(Error::Argument(_)))), "{size:?}, {count}");
+        }
+        assert!(!path.exists());
+    }
 }

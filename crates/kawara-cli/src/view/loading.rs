@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak, mpsc};
 use std::time::{Duration, SystemTime};
 
 use kawara::glam::{DVec3, Vec3};
-use kawara::scene::{Bounds, ImageSource, TextureSlot};
+use kawara::scene::{Bounds, TextureSlot};
 use kawara::{Progress, Settings};
 
 use super::Waker;
@@ -14,6 +14,7 @@ use super::shot::{Document, Handle};
 use crate::arguments::Shared;
 use crate::failure::Failure;
 use crate::setup::Backdrop;
+use crate::viewpoint::bounds_in_motion;
 
 /// How often files are looked at. A changed one is read once it has stayed the same for as long.
 const WATCH_INTERVAL: Duration = Duration::from_millis(300);
@@ -110,10 +111,7 @@ impl Slot<Document> {
     pub fn open(&mut self, name: PathBuf, arguments: Shared, settings: Settings, size: [u32; 2]) {
         self.start(name, move |name, send, files| {
             let document = read_document(name, &arguments, &settings, size)?;
-            files.extend(document.scene.textures.iter().filter_map(|texture| match &texture.source {
-                ImageSource::File(path) => Some(Watched::new(path)),
-                _ => None,
-            }));
+            files.extend(document.scene.files.iter().map(|path| Watched::new(path)));
             bake(&document, &settings, send)?;
             Ok(document)
         });
@@ -122,13 +120,14 @@ impl Slot<Document> {
 
 fn read_document(name: &Path, arguments: &Shared, settings: &Settings, size: [u32; 2]) -> Result<Document, Failure> {
     let scene = kawara::open_scene_with(name, &arguments.loading.options(), &settings.demo)?;
-    let bounds = scene.bounds().filter(|bounds| bounds.radius() > 0.0);
+    let animation = arguments.choose_animation(&scene, false)?;
+    let bounds = bounds_in_motion(&scene, animation).filter(|bounds| bounds.radius() > 0.0);
     Ok(Document {
         name: name.into(),
         arguments: arguments.clone(),
         bounds: bounds.unwrap_or(Bounds { min: DVec3::NEG_ONE, max: DVec3::ONE }),
-        viewpoint: arguments.camera.viewpoint(&scene, size)?,
-        animation: arguments.animation.as_deref().map(|name| scene.find_animation(name)).transpose()?,
+        viewpoint: arguments.camera.viewpoint(&scene, animation, size)?,
+        animation,
         is_draft: false,
         scene,
     })

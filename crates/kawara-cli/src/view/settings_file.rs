@@ -3,11 +3,9 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use kawara::Settings;
 use kawara::settings::Kind;
+use kawara::{Cause, Settings};
 use toml_edit::{DocumentMut, Item, Value};
-
-type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Writes only the values that the file doesn't give already, so that its comments and layout stay. A file that
 /// isn't one of settings is left alone.

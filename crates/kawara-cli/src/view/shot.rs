@@ -11,7 +11,8 @@ use kawara::{Camera, Scene, Settings};
 
 use super::navigation::Gaze;
 use crate::arguments::Shared;
-use crate::setup::{Backdrop, Viewpoint};
+use crate::setup::Backdrop;
+use crate::viewpoint::Viewpoint;
 
 /// Something large that never changes, and so is equal only to its own clones.
 pub struct Handle<T>(Arc<T>);
@@ -53,7 +54,7 @@ pub struct Document {
     pub bounds: Bounds,
     /// Where the arguments put the camera.
     pub viewpoint: Viewpoint,
-    /// The animation that they name.
+    /// The animation that they name, or else a demo's own.
     pub animation: Option<usize>,
     /// Whether it stands in, without textures, until those are baked.
     pub is_draft: bool,
@@ -86,9 +87,7 @@ impl Shot {
 
     /// Seconds after which all that moves starts over.
     pub fn duration(&self) -> Option<f64> {
-        let scene = &self.document.as_ref()?.scene;
-        let path = scene.camera_path.as_ref().filter(|_| self.viewpoint == Viewpoint::Path);
-        path.map(|path| path.duration()).or_else(|| Some(scene.animations().get(self.animation?)?.duration))
+        self.viewpoint.duration(&self.document.as_ref()?.scene, self.animation)
     }
 
     /// The `kawara render` command that draws this, quoted for a POSIX shell. A free camera's target is `distance`

@@ -75,11 +75,35 @@ fn an_output_that_cannot_be_written_is_found_before_the_scene_is_read() {
 }
 
 #[test]
+fn an_output_may_not_replace_an_input() {
+    let workshop = Workshop::new();
+    workshop.write("sky.exr", "a panorama");
+    workshop.write("mine.toml", "bloom = 0.0");
+    workshop.write("map07.png", workshop.read("pattern.png"));
+    workshop.write("maps.gltf", String::from_utf8(workshop.read("room.gltf")).unwrap().replace("pattern", "map07"));
+    let cases = [
+        ("render card.gltf -o out/a.png --stats out/../card.gltf", "card.gltf"),
+        ("render card.gltf --env sky.exr -o ./sky.exr", "sky.exr"),
+        ("render card.gltf -o out/a.png --config mine.toml --stats mine.toml", "mine.toml"),
+        ("render card.gltf -o out/a.png --stats data.bin", "data.bin"),
+        ("render room.gltf -o pattern.png", "pattern.png"),
+        ("render maps.gltf -o map##.png --frames 0..4000000000", "map07.png"),
+        ("bench room.gltf --last-frame pattern.png", "pattern.png"),
+        ("bench room.gltf --trace room.gltf", "room.gltf"),
+    ];
+    for (line, input) in cases {
+        let before = workshop.read(input);
+        workshop.assert_fails(workshop.command(line), 2, &[input, "is an input"]);
+        assert!(workshop.read(input) == before && workshop.list("cache").is_empty(), "{line}");
+    }
+}
+
+#[test]
 fn a_frame_that_cannot_be_written_leaves_nothing_behind() {
-    let Some(workshop) = Workshop::with_adapter() else { return };
-    std::fs::create_dir(workshop.path("out/00.png")).unwrap();
+    let workshop = Workshop::new();
+    std::fs::create_dir(workshop.path("out/02.png")).unwrap();
     let line = format!("render card.gltf -o out/##.png --size 8x8 --frames 0..3 {PLAIN}");
-    workshop.assert_fails(workshop.command(&line), 1, &["00.png"]);
+    workshop.assert_fails(workshop.command(&line), 1, &["02.png"]);
 }
 
 #[test]

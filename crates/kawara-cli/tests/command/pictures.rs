@@ -1,6 +1,8 @@
 //! What `render` writes.
 
-use crate::scene::COLOR;
+use serde_json::json;
+
+use crate::scene::{self, COLOR};
 use crate::workshop::{PLAIN, Workshop};
 
 /// The rows of an EXR file.
@@ -69,6 +71,54 @@ fn a_frame_has_the_same_bytes_alone_again_and_in_a_sequence() {
 }
 
 #[test]
+fn an_animation_that_starts_empty_is_exposed_for_what_comes() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    // A grey card under a strong light, which the camera reaches only in the second half of the clip.
+    let mut late = scene::card(COLOR);
+    late["materials"] =
+        json!([{ "pbrMetallicRoughness": { "baseColorFactor": [0.3, 0.3, 0.3, 1], "metallicFactor": 0 } }]);
+    late["extensions"]["KHR_lights_punctual"]["lights"] = json!([{ "type": "directional", "intensity": 50000 }]);
+    late["nodes"][0]["translation"] = json!([1.3, 0, 0]);
+    workshop.write("late.gltf", late.to_string());
+    let plain = PLAIN.replace("--set exposure=1", "--size 16x16 --fov 10");
+    for env in ["none", "sky"] {
+        workshop.run(&format!("render late.gltf -o timed.png --time 1 --env {env} {plain}"));
+        workshop.run(&format!("render late.gltf -o still.png --eye 1,0,2 --target 1,0,0 --env {env} {plain}"));
+        let [timed, still] = ["timed.png", "still.png"].map(|name| workshop.png(name)[(12, 8)][1]);
+        assert!((80..200).contains(&still) && timed.abs_diff(still) <= 8, "{env}: {timed} and {still}");
+    }
+}
+
+#[test]
+fn the_default_camera_frames_all_of_an_animation() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    // The card is far from its rest pose, and moves by its own width.
+    let mut away = scene::card(COLOR);
+    away["animations"][0]["channels"][0]["target"]["node"] = json!(0);
+    away["scenes"][0]["nodes"] = json!([0]);
+    workshop.write("away.gltf", away.to_string());
+    workshop.run(&format!("render away.gltf -o out/##.png --size 32x32 --frames 0..1 --fps 1 --transparent {PLAIN}"));
+    for name in ["out/00.png", "out/01.png"] {
+        let picture = workshop.png(name);
+        let covered: Vec<_> = picture.enumerate_pixels().filter(|(.., pixel)| pixel[3] > 0).collect();
+        assert!(covered.len() > 100, "{name}: {}", covered.len());
+        assert!(covered.iter().all(|(x, y, _)| (1..31).contains(x) && (1..31).contains(y)), "{name} is cut off");
+    }
+}
+
+#[test]
+fn a_scene_whose_lights_are_all_off_gets_the_sky() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    let mut dark = scene::card(COLOR);
+    dark["extensions"]["KHR_lights_punctual"]["lights"][0]["intensity"] = json!(0);
+    workshop.write("dark.gltf", dark.to_string());
+    for (name, has_sky) in [("dark", true), ("card", false)] {
+        workshop.run(&format!("render {name}.gltf -o a.exr --size 8x8 {PLAIN}"));
+        assert_eq!(exr(&workshop, "a.exr")[0][0][2] > 0.0, has_sky, "{name}");
+    }
+}
+
+#[test]
 fn the_environment_turns_and_brightens() {
     let Some(workshop) = Workshop::with_adapter() else { return };
     // Red where Z is negative, and green where it is positive.
@@ -83,13 +133,16 @@ fn the_environment_turns_and_brightens() {
 
 #[test]
 #[cfg(unix)]
-fn an_output_that_is_a_link_stays_one() {
+fn an_output_keeps_its_link_and_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
     let Some(workshop) = Workshop::with_adapter() else { return };
     workshop.write("out/a.png", "an earlier picture");
+    std::fs::set_permissions(workshop.path("out/a.png"), PermissionsExt::from_mode(0o640)).unwrap();
     std::os::unix::fs::symlink("out/a.png", workshop.path("latest.png")).unwrap();
     workshop.run(&format!("render card.gltf -o latest.png --size 8x4 {PLAIN}"));
     assert!(workshop.path("latest.png").is_symlink());
     assert_eq!(workshop.png("out/a.png").dimensions(), (8, 4));
+    assert_eq!(workshop.path("out/a.png").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
 #[cfg(unix)]
@@ -131,8 +184,8 @@ mod interrupted {
         let Some(workshop) = Workshop::with_adapter() else { return };
         let line = format!("render card.gltf -o out/####.exr --size 256x256 --frames 0..9999999 {PLAIN}");
         interrupt(&workshop, &line, || workshop.list("out").len() > 1);
-        for (frame, name) in workshop.list("out").into_iter().enumerate() {
-            assert_eq!(name, format!("{frame:04}.exr"));
+        for name in workshop.list("out") {
+            assert!(name.strip_suffix(".exr").is_some_and(|number| number.parse::<u32>().is_ok()), "{name}");
             assert_eq!(exr(&workshop, &format!("out/{name}")).len(), 256);
         }
     }

@@ -26,6 +26,15 @@ fn the_statistics_of_a_reference_render_give_its_samples() {
     assert_eq!(report["size"], serde_json::json!([16, 8]));
     assert!(report["picture_ms"].as_f64().unwrap() > 0.0);
     assert_ne!(report["rays"]["backend"], "off");
+
+    let stage = |name: &str| ["start_ms", "ms", "thread_ms"].map(|key| report["stages"][name][key].as_f64().unwrap());
+    let mut end_ms = 0.0;
+    for name in ["import", "upload", "open_textures", "picture", "read_back", "write"] {
+        let [start_ms, ms, thread_ms] = stage(name);
+        assert!(start_ms >= end_ms && ms > 0.0 && thread_ms == ms, "{name}: {:#}", report["stages"]);
+        end_ms = start_ms + ms;
+    }
+    assert!(end_ms < report["elapsed_ms"].as_f64().unwrap());
 }
 
 #[test]
@@ -54,6 +63,19 @@ fn bench_keeps_to_given_budgets_and_traces_every_frame() {
             |[at, _]: &[i64; 2]| frames.iter().any(|&[start, length]| (start..=start + length).contains(at));
         assert!(!slices(pass).is_empty() && slices(pass).iter().all(is_in_a_frame), "{pass}");
     }
+}
+
+#[test]
+fn bench_moves_the_lanterns_of_the_terrain() {
+    let Some(workshop) = Workshop::with_adapter() else { return };
+    let terrain =
+        "demo:terrain --set demo.terrain_textures=1 --set demo.terrain_size=16 --set demo.terrain_lights=4096";
+    let view = format!("{terrain} --eye 0,400,1 --target 0,0,0 --size 32x32 --env none {PLAIN}");
+    let unshadowed = "--set effects.shadows=false --set effects.ao=false";
+    for frames in [1, 9] {
+        workshop.run(&format!("bench {view} {unshadowed} --frames {frames} --last-frame {frames}.png"));
+    }
+    assert!(workshop.png("1.png") != workshop.png("9.png"));
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn import(path: &Path, options: &LoadOptions) -> Result<Scene, SceneError> {
 
     let mut textures = Textures::new(&source, resolver);
     let catalog = Catalog::new(document, &members, &mut textures).map_err(in_file)?;
-    let Textures { list: textures, mut missing, .. } = textures;
+    let Textures { list: textures, mut missing, resolver, .. } = textures;
     if !missing.is_empty() {
         missing.sort();
         missing.dedup();
@@ -85,7 +85,9 @@ fn import(path: &Path, options: &LoadOptions) -> Result<Scene, SceneError> {
     }
 
     let (geometry, parts) = catalog.build(&source).map_err(in_file)?;
-    let mut scene = Scene { meshes: geometry.meshes, materials: catalog.materials, textures, ..Scene::default() };
+    let files = resolver.found.into_iter().collect();
+    let mut scene =
+        Scene { meshes: geometry.meshes, materials: catalog.materials, textures, files, ..Scene::default() };
     assemble::assemble(&source, &tree, &members, &parts, &mut scene).map_err(in_file)?;
     // Numbers that are each finite can still overflow when multiplied.
     scene.check_all_but_meshes().map_err(in_file)?;

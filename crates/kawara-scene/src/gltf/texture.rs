@@ -20,8 +20,8 @@ pub(super) struct Textures<'a> {
     pub list: Vec<Texture>,
     /// The URIs of images that were needed and not found, with repeats.
     pub missing: Vec<String>,
+    pub resolver: Resolver,
     source: &'a Source,
-    resolver: Resolver,
     /// `None` is a missing file.
     images: HashMap<usize, Option<(String, ImageSource)>>,
     index_of: HashMap<(usize, [Wrap; 2], bool), usize>,

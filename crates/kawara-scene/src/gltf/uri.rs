@@ -1,7 +1,7 @@
 //! From a URI to bytes or a local file. Nothing here reaches the network.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     ffi::OsString,
     path::{Component, Path, PathBuf},
 };
@@ -28,6 +28,8 @@ pub(super) enum Purpose {
 
 /// Finds the files that one scene refers to.
 pub(super) struct Resolver {
+    /// Every file that a URI has led to.
+    pub found: BTreeSet<PathBuf>,
     folder: PathBuf,
     confine_to: Option<PathBuf>,
     /// For each folder searched so far, its entries by folded name; `None` where two fold alike.
@@ -41,6 +43,7 @@ impl Resolver {
                 .map_err(|error| Fault::new(format_args!("can't confine it to {}: {error}", root.display())))
         };
         let resolver = Self {
+            found: BTreeSet::new(),
             folder: std::path::absolute(scene)?.parent().unwrap_or(scene).canonicalize()?,
             confine_to: confine_to.map(canonical).transpose()?,
             listings: HashMap::new(),
@@ -79,7 +82,7 @@ impl Resolver {
         let mut refusal = Ok(Resource::Missing);
         for stated in spellings.iter().filter(|spelling| !spelling.starts_with("//")) {
             match self.locate(&self.folder.join(stated), purpose) {
-                Ok(Some(file)) => return Ok(Resource::File(file)),
+                Ok(Some(file)) => return Ok(self.accept(file)),
                 Ok(None) => {}
                 Err(fault) => refusal = Err(Fault::new(format_args!("{uri:?} {fault}"))),
             }
@@ -87,10 +90,15 @@ impl Resolver {
         for nearby in spellings.iter().flat_map(|spelling| nearby_places(spelling, purpose)) {
             if let Ok(Some(file)) = self.locate(&self.folder.join(nearby), purpose) {
                 tracing::warn!("{uri:?} is not where the scene says; using {}", file.display());
-                return Ok(Resource::File(file));
+                return Ok(self.accept(file));
             }
         }
         refusal
+    }
+
+    fn accept(&mut self, file: PathBuf) -> Resource {
+        self.found.insert(file.clone());
+        Resource::File(file)
     }
 
     fn allows(&self, path: &Path) -> bool {

@@ -134,7 +134,8 @@ impl Renderer {
                 "`TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES`, or the device wasn't asked for it".into(),
             ));
         }
-        let world = World::new(gpu, &scene, Materials::new(&scene), &settings.environment)?;
+        let world = tracing::debug_span!("upload")
+            .in_scope(|| World::new(gpu, &scene, Materials::new(&scene), &settings.environment))?;
         Plan::new(gpu, &settings, &world)?;
         let mut graph = Graph::new(gpu);
         let streamer = open_streamer(&mut graph, &world.materials, &settings.textures, &progress)?;
@@ -299,6 +300,7 @@ fn open_streamer(
     settings: &TextureSettings,
     progress: &(impl Fn(Progress) + Sync),
 ) -> Result<Streamer, Error> {
+    let _span = tracing::debug_span!("open_textures").entered();
     let streamer = Streamer::new(&graph.gpu, settings, &materials.textures, &report_baking(progress))?;
     graph.follow_streamer(&streamer);
     Ok(streamer)

@@ -377,17 +377,19 @@ pub enum Rasterizer {
 pub struct DemoSettings {
     /// The number of lights in `demo:lights`.
     pub lights: u32,
-    /// Where those lights fall.
+    /// Where the lights of `demo:lights` and `demo:terrain` fall.
     pub seed: u32,
     /// The number of textures in `demo:terrain`.
     pub terrain_textures: u32,
     /// Their side in texels. The defaults take 26 GB of disk.
     pub terrain_size: u32,
+    /// The number of moving lights in `demo:terrain`. With any, its sun is setting.
+    pub terrain_lights: u32,
 }
 
 impl Default for DemoSettings {
     fn default() -> Self {
-        Self { lights: 4096, seed: 1, terrain_textures: 72, terrain_size: 16384 }
+        Self { lights: 4096, seed: 1, terrain_textures: 72, terrain_size: 16384, terrain_lights: 0 }
     }
 }
 
@@ -412,6 +414,7 @@ impl Settings {
             ("demo.lights", self.demo.lights.into(), 0.0, 1_048_576.0),
             ("demo.terrain_textures", self.demo.terrain_textures.into(), 1.0, 1024.0),
             ("demo.terrain_size", self.demo.terrain_size.into(), 16.0, 32768.0),
+            ("demo.terrain_lights", self.demo.terrain_lights.into(), 0.0, 65536.0),
         ]
     }
 

@@ -126,7 +126,7 @@ fn every_model_shows_lit_in_the_view_that_frames_it() {
     for model in models {
         let mut scene = Scene::load(&model).unwrap();
         scene.environment = Some(Environment::uniform(kawara::glam::Vec3::ONE));
-        let camera = kawara::framing_camera(&scene, Camera::DEFAULT_FOV, [48, 48]);
+        let camera = kawara::framing_camera(scene.bounds(), Camera::DEFAULT_FOV, [48, 48]);
         let picture = render(&gpu, &scene, &camera, [48, 48], "transparent=true");
         assert!(picture.pixels.as_flattened().iter().all(|value| value.is_finite()), "{}", model.display());
         let lit = picture.pixels.iter().filter(|pixel| pixel[3] > 0.0 && pixel[..3].iter().sum::<f32>() > 0.03);

@@ -4,8 +4,8 @@ use egui::{Key, KeyboardShortcut, Modifiers, RichText, Ui};
 use kawara::glam::DVec3;
 
 use super::{Interface, Request, Tab, heading, table};
-use crate::setup::Viewpoint;
 use crate::view::viewer::Viewer;
+use crate::viewpoint::Viewpoint;
 
 type Action = fn(&mut Interface, &mut Viewer);
 

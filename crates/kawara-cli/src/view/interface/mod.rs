@@ -11,7 +11,7 @@ use std::path::Path;
 use egui::{Align, CentralPanel, Color32, Layout, Panel, RichText, ScrollArea, TextureId, Ui, vec2};
 
 use super::viewer::Viewer;
-use crate::setup::Viewpoint;
+use crate::viewpoint::Viewpoint;
 
 /// The red of a fired tile.
 const ACCENT: Color32 = Color32::from_rgb(168, 78, 52);

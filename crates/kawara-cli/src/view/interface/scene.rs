@@ -4,9 +4,9 @@ use egui::Ui;
 use indicatif::{HumanBytes, HumanCount};
 
 use super::{choose, heading, settings, table, text_field};
-use crate::setup::Viewpoint;
 use crate::view::shot::Document;
 use crate::view::viewer::Viewer;
+use crate::viewpoint::Viewpoint;
 
 const DEMOS: [&str; 2] = ["demo:courtyard", "demo:lights"];
 

@@ -53,6 +53,9 @@ impl Viewer {
     }
 
     pub(super) fn take_frame(&mut self, job: Job, drawn: Drawn) {
+        if self.drawn.is_none() {
+            tracing::info!("the first picture came after {:.0} ms", crate::stages::elapsed_ms());
+        }
         let is_repeat = self
             .drawn
             .as_ref()

@@ -18,7 +18,8 @@ use super::shot::{Document, Shot};
 use super::studio::{Job, Studio};
 use crate::arguments::{Shared, View};
 use crate::failure::{Failure, printable};
-use crate::setup::{Backdrop, Viewpoint, is_software};
+use crate::setup::{Backdrop, is_software};
+use crate::viewpoint::Viewpoint;
 use frames::Screenshot;
 use steering::Probe;
 

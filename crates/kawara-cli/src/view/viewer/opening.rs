@@ -8,10 +8,10 @@ use super::Viewer;
 use super::steering::Probe;
 use crate::arguments::Shared;
 use crate::failure::Failure;
-use crate::setup::Viewpoint;
 use crate::view::loading::News;
 use crate::view::navigation::forward;
 use crate::view::shot::{Document, Handle};
+use crate::viewpoint::Viewpoint;
 
 impl Viewer {
     /// Opens a scene, an environment or a settings file, by its extension.

@@ -1,7 +1,7 @@
 //! The time in the animation and on the camera's path.
 
 use super::Viewer;
-use crate::setup::Viewpoint;
+use crate::viewpoint::Viewpoint;
 
 impl Viewer {
     /// Plays an animation from its start, or returns to the rest pose.

@@ -4,8 +4,8 @@ use kawara::Camera;
 
 use super::Viewer;
 use super::frames::Screenshot;
-use crate::setup::Viewpoint;
 use crate::view::navigation::{Gaze, Motion};
+use crate::viewpoint::Viewpoint;
 
 /// Why the surface under a pixel is looked for.
 #[derive(Clone, Copy, PartialEq)]
