@@ -76,11 +76,7 @@ const WANTED_FEATURES: wgpu::Features = Timer::FEATURES
     .union(wgpu::Features::TEXTURE_BINDING_ARRAY)
     .union(wgpu::Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING)
     .union(wgpu::Features::PARTIALLY_BOUND_BINDING_ARRAY)
-    .union(wgpu::Features::FLOAT32_FILTERABLE)
-    .union(wgpu::Features::IMMEDIATES)
-    .union(wgpu::Features::INDIRECT_FIRST_INSTANCE)
-    .union(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
-    .union(wgpu::Features::PIPELINE_CACHE);
+    .union(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES);
 
 impl Gpu {
     /// Opens an adapter with all its limits and every feature that Kawara can use.
