@@ -7,6 +7,8 @@
 const SMALLEST_REACH_STEP = 1.0 / 32.0;
 // The roughness below which reflections are sharp enough to leave trails.
 const TRAILING_ROUGHNESS = 0.2;
+// See `noise_of`.
+const DOUBTED_SAMPLES = 1.75;
 
 var signal_samples: texture_2d_array<f32>;
 var signal_means_out: texture_storage_2d_array<rgba32float, read_write>;
@@ -35,6 +37,10 @@ fn bounded_by_neighbours(pixel: vec2i, layer: u32, history: vec4f, tolerance: f3
     return select(history, clamp(history, mean - spread, mean + spread), count >= 7.0);
 }
 
+fn is_mirrored(pixel: vec2i, signal: u32) -> bool {
+    return signal == GLOSSY && load_guide(guide, pixel).roughness < TRAILING_ROUGHNESS;
+}
+
 fn without_trails(pixel: vec2i, signal: u32, history: vec4f) -> vec4f {
     let layer = signals.layers[signal];
     let anything_moves = (signals.scene_moves | signals.camera_moves) != 0u;
@@ -43,16 +49,19 @@ fn without_trails(pixel: vec2i, signal: u32, history: vec4f) -> vec4f {
         let bounded = bounded_by_neighbours(pixel, layer, history, 1.0);
         return vec4(select(history.rgb, bounded.rgb, signals.scene_moves != 0u || has_only_sun()), bounded.a);
     }
-    if signal == GLOSSY && anything_moves && load_guide(guide, pixel).roughness < TRAILING_ROUGHNESS {
+    if anything_moves && is_mirrored(pixel, signal) {
         return vec4(bounded_by_neighbours(pixel, layer, history, 2.5).rgb, history.a);
     }
     return history;
 }
 
-// The standard deviation of a mean of radiance. With very few samples it is taken to be as large as the mean.
-fn noise_of(mean: vec4f, samples: f32) -> f32 {
+// The standard deviation of a mean of radiance. A few samples may all happen to be bright, and the filter would keep
+// that pixel as a speck. So one sample's noise is taken to be as large as the mean, and that doubt fades as samples
+// come in: quickly for a mirror, whose detail it would blur.
+fn noise_of(mean: vec4f, samples: f32, is_sharp: bool) -> f32 {
     let squared = square(luminance(mean.rgb));
-    return sqrt(max(mean.a - squared, 0.0) / samples + squared / square(samples * samples));
+    let doubt = select(min(DOUBTED_SAMPLES / samples, 1.0), 1.0 / square(samples), is_sharp);
+    return sqrt(max(mean.a - squared, 0.0) / samples + squared * square(doubt));
 }
 
 fn accumulate_signal(pixel: vec2i, signal: u32) {
@@ -81,7 +90,7 @@ fn accumulate_signal(pixel: vec2i, signal: u32) {
         textureStore(signal_means_out, pixel, layer, mean);
     }
     if signal != SHADOWS {
-        mean.a = noise_of(mean, max(age.samples, 1.0));
+        mean.a = noise_of(mean, max(age.samples, 1.0), is_mirrored(pixel, signal));
     }
     textureStore(signals_filtered_out, pixel, layer, encode_filtered(mean));
 }

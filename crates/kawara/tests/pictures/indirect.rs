@@ -235,3 +235,19 @@ fn no_light_leaks_into_a_closed_room() {
     let picture = render(&gpu, &scene, &scene.cameras[0], ROOM_SIZE, EFFECTS);
     assert!(picture.pixels.iter().all(|pixel| pixel[..3] == [0.0; 3]), "the mean is {}", mean(&picture));
 }
+
+#[test]
+fn a_few_frames_of_noisy_light_leave_no_specks() {
+    const SIDE: u32 = 128;
+    let (gpu, mut random) = (gpu!(), random(4));
+    // Rays find these lamps only now and then, since they shine on a ceiling that the floor sees.
+    let lamp = |_| point_light([8.0 * random() - 4.0, 5.7, 8.0 * random() - 4.0].map(f64::from), 1.0, Some(1.5));
+    let ceiling = quad(Vec3::Y * 6.0, Vec3::X * 20.0, Vec3::Z * 20.0);
+    let scene = scene_of([floor([0.0; 3], 2.0), ceiling].map(|shape| (shape, matte([0.5; 3]))), (0..24).map(lamp));
+    let picture = render(&gpu, &scene, &from_above(), [SIDE; 2], "effects.gi=true still_frames=16");
+    // The true light is smooth, so no pixel should stand out from the four beside it.
+    let at = |x: u32, y: u32| picture.pixels[(y * SIDE + x) as usize][1];
+    let excess = |(x, y)| at(x, y) / (0.25 * (at(x - 1, y) + at(x + 1, y) + at(x, y - 1) + at(x, y + 1)));
+    let worst = (1..SIDE - 1).flat_map(|y| (1..SIDE - 1).map(move |x| (x, y))).map(excess).fold(0.0, f32::max);
+    assert!(worst < 1.35, "a pixel is {worst} times as bright as those beside it");
+}
