@@ -3,7 +3,7 @@
 #import environment/environment
 #import material/gbuffer
 
-// Whether any has since the last frame.
+// Whether any instance differs from the last frame.
 var<uniform> instances_changed: u32;
 var depth_out: texture_storage_2d<r32float, write>;
 var gbuffer_normal_out: texture_storage_2d<r32uint, write>;
