@@ -54,7 +54,7 @@ impl Graph {
     }
 
     /// Forgets the frame's uniforms, and frees what it didn't use.
-    pub fn end_frame(&mut self) {
+    fn end_frame(&mut self) {
         self.uniforms.clear();
         self.resources.end_frame();
         self.bind_groups.retain(|_, (_, age)| {
@@ -213,7 +213,7 @@ fn begin_draw<'a>(encoder: &'a mut wgpu::CommandEncoder, label: Option<&str>, dr
         let is_transient = attachment.texture().usage().contains(wgpu::TextureUsages::TRANSIENT_ATTACHMENT);
         wgpu::Operations { load, store: if is_transient { wgpu::StoreOp::Discard } else { wgpu::StoreOp::Store } }
     }
-    encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+    let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
         label,
         color_attachments: &[Some(wgpu::RenderPassColorAttachment {
             view: &draw.ids,
@@ -227,5 +227,7 @@ fn begin_draw<'a>(encoder: &'a mut wgpu::CommandEncoder, label: Option<&str>, dr
             stencil_ops: None,
         }),
         ..Default::default()
-    })
+    });
+    pass.set_viewport(0.0, 0.0, draw.size[0] as f32, draw.size[1] as f32, 0.0, 1.0);
+    pass
 }

@@ -57,6 +57,8 @@ enum Work {
 pub struct Draw {
     pub ids: wgpu::TextureView,
     pub depth: wgpu::TextureView,
+    /// The part of them to draw to, from the top left.
+    pub size: [u32; 2],
     pub clear: bool,
     pub arguments: wgpu::Buffer,
     pub offset: u64,

@@ -91,10 +91,12 @@ fn cull(
     by_block: bool,
 ) {
     let lights = world.lights.listed_count();
-    // Buffers are sized for the frame's largest lists at the highest render scale, so that they stay.
+    // Buffers are sized for the frame's largest lists at the highest render scale, and for a few more lights, so that
+    // they stay.
     let [tiling, largest] = [view.size, view.capacity].map(|size| Tiling::new(size, view.capacity, lights));
     let lists_in_tile = u64::from(if plan.block_lists { BLOCKS_IN_TILE } else { 1 });
-    let entry_bytes = (4 * lists_in_tile * largest.room(lights.into())).min(binding_limit(&graph.gpu));
+    let entry_bytes =
+        (4 * lists_in_tile * largest.room(lights.next_power_of_two().into())).min(binding_limit(&graph.gpu));
     let bin_count = u64::from(largest.bin_count());
     graph.resources.buffer("block_bounds", BLOCK_BOUNDS_BYTES * u64::from(BLOCKS_IN_TILE) * largest.tile_count());
     graph.resources.buffer("bin_masks", 4 * bin_count * u64::from(largest.words));

@@ -88,27 +88,24 @@ impl Renderer {
         self.graph.uniform("view", &view.uniform(&previous, &self.world.placement));
         self.graph.resources.buffer("counters", COUNTER_BYTES);
         let added = self.update_scene(&mut encoder, &plan).and_then(|()| self.add_passes(&view, &plan, is_still));
-        let frame = added.inspect_err(|_| self.abandon_frame())?;
-
-        self.graph.encode(&mut encoder, &shared(&self.streamer, self.ray_scene.as_ref()))?;
+        if added.is_err() {
+            self.graph.drop_steps();
+        }
+        // A frame that fails is submitted all the same, since `encoder` has the streamer's changes to its page table.
+        let encoded = self.graph.encode(&mut encoder, &shared(&self.streamer, self.ray_scene.as_ref()));
         self.graph.timer.begin(&mut encoder, "texture_feedback");
         self.streamer.end_frame(&mut encoder);
         self.graph.timer.end(&mut encoder);
         self.graph.timer.finish_frame(&mut encoder);
         gpu.queue.submit([encoder.finish()]);
+        // History goes with such a frame, which has not declared all its resources.
+        let frame = encoded.and(added).inspect_err(|_| self.cut())?;
 
         self.world.end_frame();
         self.shown_view = Some(view.clone());
         self.last_view = Some(view);
         gpu.check()?;
         Ok(self.frame.insert(frame))
-    }
-
-    /// Ends a frame that failed. History goes with it, since its resources were not all declared.
-    fn abandon_frame(&mut self) {
-        self.graph.drop_steps();
-        self.graph.end_frame();
-        self.cut();
     }
 
     /// Uploads what changed, deforms what has a new pose, and has the acceleration structures follow both.

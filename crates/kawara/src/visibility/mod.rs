@@ -165,16 +165,23 @@ fn draw_with_hardware(graph: &mut Graph, view: &View, world: &World, phase: Phas
 
     graph.pass("visibility");
     let usage = wgpu::TextureUsages::RENDER_ATTACHMENT;
-    let ids = graph.resources.texture_for("drawn_ids", DRAW_COLOR_FORMAT, view.size, usage);
+    let ids = graph.resources.texture_for("drawn_ids", DRAW_COLOR_FORMAT, view.capacity, usage);
     let depth = if phase == Phase::All && graph.gpu.policy().transient_attachments {
         transient_depth(graph, ids.texture().size())
     } else {
-        graph.resources.texture_for("drawn_depth", DRAW_DEPTH_FORMAT, view.size, usage)
+        graph.resources.texture_for("drawn_depth", DRAW_DEPTH_FORMAT, view.capacity, usage)
     };
     for (surface, clusters, arguments) in lists {
         let (ids, depth, clear) = (ids.clone(), depth.clone(), phase != Phase::NewlyVisible);
         let step = graph.raster("visibility/hardware").constant("MASKED", surface == flag::MASKED);
-        step.bind("visible_clusters", &clusters).draw(Draw { ids, depth, clear, arguments, offset: DRAW_ARGUMENTS });
+        step.bind("visible_clusters", &clusters).draw(Draw {
+            ids,
+            depth,
+            size: view.size,
+            clear,
+            arguments,
+            offset: DRAW_ARGUMENTS,
+        });
     }
     graph.compute("visibility/hardware", "gather").constant("MASKED", false).pixels(view.size);
 }

@@ -179,10 +179,16 @@ fn a_live_picture_converges_once_the_camera_rests() {
 
 #[test]
 fn dynamic_resolution_keeps_its_textures_and_history_and_leaves_stills_alone() {
-    let (gpu, scene) = (gpu!(), slanted_bars());
-    let still = render(&gpu, &scene, &from_above(), SIZE, "aa=taa still_frames=16");
+    let gpu = gpu!();
+    for rasterizer in ["auto", "hardware"] {
+        assert_resolution_falls(&gpu, &format!("aa=taa still_frames=16 visibility.rasterizer={rasterizer}"));
+    }
+}
+
+fn assert_resolution_falls(gpu: &kawara::Gpu, changes: &str) {
+    let still = render(gpu, &slanted_bars(), &from_above(), SIZE, changes);
     // No adapter is this fast, so the scale falls as far as it can.
-    let mut renderer = Renderer::new(&gpu, scene, exact("aa=taa still_frames=16 target_ms=0.000001")).unwrap();
+    let mut renderer = Renderer::new(gpu, slanted_bars(), exact(&format!("{changes} target_ms=0.000001"))).unwrap();
     let first = renderer.render(&from_above(), SIZE).unwrap().samples.clone();
     assert_eq!((first.size, first.is_cut), (SIZE, true));
     let mut last = first.clone();

@@ -213,3 +213,34 @@ fn what_can_not_be_honoured_is_an_error_that_leaves_the_renderer_working() {
     renderer.set_settings(without_rays("")).unwrap();
     assert_eq!(renderer.capture(&from_above(), [16, 16]).unwrap().pixels, before.pixels);
 }
+
+#[test]
+fn tiles_that_arrive_during_failed_frames_show_afterwards() {
+    let gpu = gpu!();
+    if gpu.device.limits().max_storage_buffer_binding_size >= 3 << 30 {
+        return kawara::gpu::testing::skip(format_args!("no shadow map is too large for this adapter"));
+    }
+    let lamps = (0..16).map(|index| point_light([f64::from(index), 1.0, 0.0], 1.0, None));
+    let mut scene =
+        scene_of([(floor([0.0; 3], 1.0), crate::edits::textured(0))], lamps.chain([sun([0.0, -1.0, 0.0], 1.0)]));
+    scene.textures.push(texture(512, |x, y| [(x / 2 % 2 * 255) as u8, (y / 2 % 2 * 255) as u8, 0, 255]));
+    let (plain, size) = ("rays.backend=off", [256; 2]);
+    let mut renderer = Renderer::new(&gpu, scene.clone(), exact(plain)).unwrap();
+    renderer.render(&from_above(), size).unwrap();
+    renderer
+        .set_settings(exact("rays.backend=off effects.shadows=true shadow_maps.size=8192 shadow_maps.lights=16"))
+        .unwrap();
+    let render_until = |renderer: &mut Renderer, works: bool, is_done: fn(&mut Renderer) -> bool| {
+        let start = std::time::Instant::now();
+        while !is_done(renderer) {
+            assert_eq!(renderer.render(&from_above(), size).is_ok(), works);
+            assert!(start.elapsed().as_secs() < 300, "streaming is stuck");
+            gpu.wait().unwrap();
+        }
+    };
+    render_until(&mut renderer, false, |renderer| renderer.statistics().textures.tiles_loaded > 0);
+    renderer.set_settings(exact(plain)).unwrap();
+    renderer.render(&from_above(), size).unwrap();
+    render_until(&mut renderer, true, |renderer| renderer.textures_are_settled());
+    assert_pixels_match(&renderer.radiance().unwrap(), &render(&gpu, &scene, &from_above(), size, plain), 1e-4);
+}
