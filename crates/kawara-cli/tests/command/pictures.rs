@@ -153,7 +153,7 @@ mod interrupted {
     use signal_hook::consts::SIGINT;
 
     use super::*;
-    use crate::workshop::wait_for;
+    use crate::workshop::{Running, wait_for};
 
     fn press_ctrl_c(child: &Child) {
         Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
@@ -161,9 +161,9 @@ mod interrupted {
 
     /// Interrupts the program once `is_busy`. Its work must outlast any delay, on any number of cores.
     fn interrupt(workshop: &Workshop, line: &str, is_busy: impl Fn() -> bool) {
-        let mut child = workshop.command(line).env("RAYON_NUM_THREADS", "1").spawn().unwrap();
+        let Running(child) = &mut Running(workshop.command(line).env("RAYON_NUM_THREADS", "1").spawn().unwrap());
         wait_for("the work to start", || (is_busy() || child.try_wait().unwrap().is_some()).then_some(()));
-        press_ctrl_c(&child);
+        press_ctrl_c(child);
         assert_eq!(child.wait().unwrap().signal(), Some(SIGINT));
     }
 

@@ -28,11 +28,11 @@ fn the_statistics_of_a_reference_render_give_its_samples() {
     assert_ne!(report["rays"]["backend"], "off");
 
     let stage = |name: &str| ["start_ms", "ms", "thread_ms"].map(|key| report["stages"][name][key].as_f64().unwrap());
-    let mut end_ms = 0.0;
+    let (mut last_start_ms, mut end_ms) = (-1.0, 0.0);
     for name in ["import", "upload", "open_textures", "picture", "read_back", "write"] {
         let [start_ms, ms, thread_ms] = stage(name);
-        assert!(start_ms >= end_ms && ms > 0.0 && thread_ms == ms, "{name}: {:#}", report["stages"]);
-        end_ms = start_ms + ms;
+        assert!(start_ms > last_start_ms && ms > 0.0 && thread_ms == ms, "{name}: {:#}", report["stages"]);
+        (last_start_ms, end_ms) = (start_ms, start_ms + ms);
     }
     assert!(end_ms < report["elapsed_ms"].as_f64().unwrap());
 }

@@ -2,25 +2,12 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use image::RgbaImage;
 
 use crate::scene;
-use crate::workshop::{PLAIN, Workshop, wait_for};
-
-/// A process that ends with the test, however that ends.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // Xvfb removes its socket only if it is asked to stop.
-        if let Ok(None) = self.0.try_wait() {
-            _ = Command::new("sh").args(["-c", &format!("kill {}", self.0.id())]).status();
-        }
-        _ = self.0.wait();
-    }
-}
+use crate::workshop::{PLAIN, Running, Workshop, wait_for};
 
 struct Desktop {
     viewer: Running,

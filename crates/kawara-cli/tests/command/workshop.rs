@@ -113,3 +113,18 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         std::thread::sleep(Duration::from_millis(20));
     }
 }
+
+/// A process that ends with the test, however that ends.
+#[cfg(unix)]
+pub struct Running(pub std::process::Child);
+
+#[cfg(unix)]
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Xvfb removes its socket only if it is asked to stop.
+        if let Ok(None) = self.0.try_wait() {
+            _ = Command::new("sh").args(["-c", &format!("kill {}", self.0.id())]).status();
+        }
+        _ = self.0.wait();
+    }
+}
