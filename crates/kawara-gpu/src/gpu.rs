@@ -249,6 +249,16 @@ impl Gpu {
         Ok(bytes)
     }
 
+    /// Configures a surface of this device. Use it in place of [`wgpu::Surface::configure`], which waits for all
+    /// queues, and in Vulkan must not do that while a thread submits tiles to one.
+    pub fn configure_surface(&self, surface: &wgpu::Surface<'_>, configuration: &wgpu::SurfaceConfiguration) {
+        let mut configure = || surface.configure(&self.device, configuration);
+        match self.native() {
+            Some(native) => native.pause_queues(&mut configure),
+            None => configure(),
+        }
+    }
+
     /// Whether shaders run on the CPU, as with lavapipe or WARP.
     pub fn is_software(&self) -> bool {
         self.device.adapter_info().device_type == wgpu::DeviceType::Cpu

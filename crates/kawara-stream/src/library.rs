@@ -19,7 +19,7 @@ const MAX_REPAIRS: u32 = 3;
 #[derive(Debug)]
 pub struct Library {
     pub catalog: Catalog,
-    pub cache: Arc<Cache>,
+    cache: Arc<Cache>,
     recipes: Vec<Recipe>,
     packs: Vec<Mutex<Arc<Pack>>>,
     /// How often each was baked again. The lock is held during a repair.
@@ -45,13 +45,16 @@ impl Reader {
 }
 
 impl Library {
+    /// Beside a `live` library it shares that one's cache, and spares its packs.
     pub fn open(
         gpu: &Gpu,
         options: &Options,
-        cache: Arc<Cache>,
+        live: Option<&Self>,
         textures: &[TextureDescription],
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Self, Error> {
+        let cache = live.map_or_else(|| Arc::new(Cache::for_streaming(options)), |live| live.cache.clone());
+        let in_use = live.iter().flat_map(|live| (0..live.packs.len()).filter_map(|texture| live.identity(texture)));
         let has_blocks = gpu.device.features().contains(wgpu::Features::TEXTURE_COMPRESSION_BC);
         let mut recipes = bake::recipes(textures, options, has_blocks);
         if options.store == Store::Reserved {
@@ -60,7 +63,7 @@ impl Library {
                 recipe.plain |= recipe.measure()?.iter().any(|side| !side.is_multiple_of(4));
             }
         }
-        let (packs, _) = bake::packs(&cache, &recipes, progress)?;
+        let (packs, _) = bake::packs(&cache, &recipes, &in_use.collect(), progress)?;
         let tiles: u64 = packs.iter().map(|pack| u64::from(pack.layout.tile_count())).sum();
         if tiles > MAX_TILES {
             return Err(Error::TooManyTiles { tiles, limit: MAX_TILES });

@@ -1,6 +1,5 @@
 //! The loop that joins the parts: feedback, scheduler, loader, store and page table.
 
-use crate::bake::Cache;
 use crate::bindings::{Bindings, buffer};
 use crate::feedback::{Collector, Phase};
 use crate::hardware::Replay;
@@ -14,6 +13,7 @@ use crate::{Error, Feedback, FrameHints, Options, Progress, Statistics, TextureD
 use kawara_gpu::{Gpu, GpuError, TileUploader};
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 /// A 4K frame makes a few thousand requests. Any beyond these wait for the next frame.
 const QUEUE_CAPACITY: u32 = 1 << 15;
@@ -54,6 +54,7 @@ pub struct Streamer {
     /// The caller's own limit, within the pool's size at the start.
     limit_bytes: u64,
     ceiling_bytes: u64,
+    other_use: budget::OtherUse,
     /// The figures that are counted here. The rest are filled in on request.
     counted: Statistics,
     /// After a failure of the device, the scheduler no longer knows what is where.
@@ -73,7 +74,7 @@ impl Streamer {
     ) -> Result<Self, Error> {
         let options = options.resolve(gpu)?;
         let ceiling_bytes = budget::ceiling(gpu, options.budget_mib)?;
-        let library = Library::open(gpu, &options, Arc::new(Cache::for_streaming(&options)), textures, progress)?;
+        let library = Library::open(gpu, &options, None, textures, progress)?;
         Self::over(gpu, options, Arc::new(library), ceiling_bytes)
     }
 
@@ -124,6 +125,7 @@ impl Streamer {
             bindings,
             limit_bytes: ceiling_bytes,
             ceiling_bytes,
+            other_use: Default::default(),
         };
         gpu.check()?;
         Ok(streamer)
@@ -260,12 +262,12 @@ impl Streamer {
         textures: &[TextureDescription],
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Library, Error> {
-        Library::open(&self.gpu, &self.options, self.library.cache.clone(), textures, progress)
+        Library::open(&self.gpu, &self.options, Some(&self.library), textures, progress)
     }
 
     fn afresh(&self, library: Arc<Library>) -> Result<Self, Error> {
         let new = Self::over(&self.gpu, self.options.clone(), library, self.ceiling_bytes)?;
-        Ok(Self { limit_bytes: self.limit_bytes, ..new })
+        Ok(Self { limit_bytes: self.limit_bytes, other_use: self.other_use, ..new })
     }
 
     fn unless_faulty(&mut self, step: fn(&mut Self) -> Result<(), GpuError>) -> Result<(), GpuError> {
@@ -312,8 +314,13 @@ impl Streamer {
     }
 
     fn follow_budgets(&mut self) {
-        let available = budget::available(&self.gpu, self.pinned_bytes + self.scheduler.pool.bytes());
-        self.scheduler.pool.budget_bytes = available.min(self.limit_bytes).saturating_sub(self.pinned_bytes);
+        let held = self.pinned_bytes + self.scheduler.pool.bytes();
+        let available = self.gpu.budgets().first().map(|&budget| self.other_use.leaves(budget, held, Instant::now()));
+        let allowed = available.unwrap_or(u64::MAX).min(self.limit_bytes);
+        self.scheduler.pool.budget_bytes = allowed.saturating_sub(self.pinned_bytes);
+        if allowed < held {
+            self.uploader.trim();
+        }
         if let Some(kept) = &self.loader.kept {
             kept.set_limit(budget::system_cache(&self.gpu, self.options.system_cache_mib));
         }
@@ -369,8 +376,19 @@ impl Streamer {
         for release in releases {
             self.store.release(catalog, &self.uploader, release)?;
         }
-        let placed = loads.into_iter().map(|load| Ok((load, self.store.place(catalog, load)?)));
-        self.loader.start(placed.collect::<Result<_, GpuError>>()?, self.options.uploads_per_frame);
+        let mut placed = Vec::with_capacity(loads.len());
+        for load in loads {
+            match self.store.place(catalog, load) {
+                Ok(placement) => placed.push((load, placement)),
+                // A budget is only an estimate. The pool makes do with less than it tried for.
+                Err(GpuError::OutOfMemory) => {
+                    self.limit_bytes = self.limit_bytes.min(self.pinned_bytes + self.scheduler.pool.bytes() - 1);
+                    self.scheduler.cancel(load);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        self.loader.start(placed, self.options.uploads_per_frame);
         Ok(())
     }
 

@@ -84,7 +84,7 @@ impl Host {
         self.window.request_redraw();
         if std::mem::replace(&mut self.size, size) != size {
             let configuration = self.surface.get_default_config(&self.gpu.adapter, width, height);
-            self.surface.configure(&self.gpu.device, &configuration.ok_or("the adapter can't draw to the window")?);
+            self.gpu.configure_surface(&self.surface, &configuration.ok_or("the adapter can't draw to the window")?);
         }
         use wgpu::CurrentSurfaceTexture::{Suboptimal, Success};
         let (Success(target) | Suboptimal(target)) = self.surface.get_current_texture() else {

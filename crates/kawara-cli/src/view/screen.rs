@@ -65,7 +65,7 @@ impl Screen {
         if self.configured.replace(size) != Some(size) {
             let longest = self.gpu.device.limits().max_texture_dimension_2d;
             [self.configuration.width, self.configuration.height] = size.map(|side| side.min(longest));
-            surface.configure(&self.gpu.device, &self.configuration);
+            self.gpu.configure_surface(surface, &self.configuration);
         }
         let current = surface.get_current_texture();
         let is_done = matches!(current, Success(_) | Suboptimal(_) | Occluded);

@@ -32,6 +32,9 @@ pub(crate) trait Native: Debug + Send + Sync {
     /// A texture that wgpu will never clear, since it doesn't see [`Native::copy_tiles`] fill it.
     fn ordinary_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<wgpu::Texture, GpuError>;
 
+    /// The same with an allocation of its own.
+    fn separate_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<wgpu::Texture, GpuError>;
+
     /// A texture that the CPU can write, or `None` if there is none of that format or size.
     fn direct_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<Option<Direct>, GpuError>;
 
@@ -70,6 +73,11 @@ pub(crate) trait Native: Debug + Send + Sync {
     fn carry(&self, lanes: &[(&dyn CopyLane, u64)], queue: &wgpu::Queue) -> Result<(), GpuError>;
 
     fn copies_on_wgpu_queue(&self) -> bool;
+
+    /// Runs `work` while no other thread submits to the native layer's queues, where the API needs that.
+    fn pause_queues(&self, work: &mut dyn FnMut()) {
+        work();
+    }
 
     /// What it takes to refit `scene`, which wgpu has built without error.
     fn refit(&self, scene: &Structures) -> Result<Box<dyn Refit>, GpuError>;

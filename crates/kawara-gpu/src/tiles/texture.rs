@@ -34,6 +34,20 @@ impl Gpu {
     /// Only one whose usage is `TEXTURE_BINDING` alone takes [direct](UploadPath::Direct) writes, because any other
     /// use changes its layout under the writing thread.
     pub fn tile_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<TileTexture, GpuError> {
+        self.texture_for_tiles(descriptor, false)
+    }
+
+    /// A [`tile_texture`](Self::tile_texture) whose memory goes back to the driver with it, where wgpu would keep it
+    /// as part of a larger block. Drivers may allow only a few thousand.
+    pub fn tile_slab(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<TileTexture, GpuError> {
+        self.texture_for_tiles(descriptor, true)
+    }
+
+    fn texture_for_tiles(
+        &self,
+        descriptor: &wgpu::TextureDescriptor<'_>,
+        is_separate: bool,
+    ) -> Result<TileTexture, GpuError> {
         validate(self, descriptor)?;
         let device = self.device.clone();
         if self.policy().tiles.path == UploadPath::Direct
@@ -45,6 +59,7 @@ impl Gpu {
         }
         let descriptor = copyable(descriptor);
         let texture = match self.native() {
+            Some(native) if is_separate => native.separate_texture(&descriptor)?,
             Some(native) => native.ordinary_texture(&descriptor)?,
             None => self.allocate(|device| device.create_texture(&descriptor))?,
         };

@@ -38,7 +38,8 @@ impl Cache {
 
     /// The pack of that name, if it is there and sound.
     pub fn open(&self, name: &str) -> Option<Pack> {
-        let path = self.folder.join(name);
+        let in_scratch = self.scratch.as_ref().and_then(OnceLock::get).map(|folder| folder.path().join(name));
+        let path = in_scratch.filter(|path| path.exists()).unwrap_or_else(|| self.folder.join(name));
         match Pack::open(&path) {
             Ok(pack) => {
                 // The time of change orders eviction. A read-only cache evicts nothing.

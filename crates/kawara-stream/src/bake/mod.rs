@@ -13,7 +13,8 @@ use crate::layout::{area, mip_count, mip_size};
 use crate::pack::Pack;
 use crate::{Error, Options, TextureDescription, TileFormat, lock};
 use rayon::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -50,7 +51,7 @@ pub fn bake(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Baked, Error> {
     let cache = Cache::lasting(options);
-    packs(&cache, &recipes(textures, options, true), progress).map(|(_, baked)| baked)
+    packs(&cache, &recipes(textures, options, true), &HashSet::new(), progress).map(|(_, baked)| baked)
 }
 
 pub fn recipes(textures: &[TextureDescription], options: &Options, has_blocks: bool) -> Vec<Recipe> {
@@ -63,10 +64,11 @@ pub fn recipes(textures: &[TextureDescription], options: &Options, has_blocks: b
     textures.iter().map(recipe).collect()
 }
 
-/// The pack of each recipe, from the cache or newly baked.
+/// The pack of each recipe, from the cache or newly baked. None of them makes way, nor any that `also_in_use` names.
 pub fn packs(
     cache: &Cache,
     recipes: &[Recipe],
+    also_in_use: &HashSet<OsString>,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<(Vec<Arc<Pack>>, Baked), Error> {
     let names: Vec<_> = recipes.par_iter().map(|recipe| file_name(recipe, &cache.folder)).collect::<Result<_, _>>()?;
@@ -88,7 +90,7 @@ pub fn packs(
             progress(*state);
         };
         let folder = cache.writable_folder()?;
-        let in_use = |name: &str| distinct.contains_key(&name.to_owned());
+        let in_use = |name: &str| distinct.contains_key(&name.to_owned()) || also_in_use.contains(OsStr::new(name));
         cache.make_room(folder, missing.iter().map(|&(_, recipe, texels)| recipe.least_bytes(texels)).sum(), in_use)?;
         advance(0);
         let at_once = TEXELS_FOR_EACH_CORE * rayon::current_num_threads() as u64;
@@ -96,9 +98,17 @@ pub fn packs(
         while let Some(&(_, _, largest)) = rest.first() {
             let group;
             (group, rest) = rest.split_at(((at_once / largest) as usize).clamp(1, rest.len()));
-            let bake =
-                |&(name, recipe, _): &(_, &Recipe, _)| Ok((name, Arc::new(recipe.bake(&folder.join(name), &advance)?)));
-            packs.extend(group.par_iter().with_max_len(1).map(bake).collect::<Result<Vec<_>, Error>>()?);
+            let bake = |name: &str, recipe: &Recipe| {
+                let pack = recipe.bake(&folder.join(name), &advance)?;
+                // Its name would else stand for other texels for good.
+                if !file_name(recipe, &cache.folder).is_ok_and(|now| now == name) {
+                    _ = std::fs::remove_file(&pack.path);
+                    return Err(recipe.failure("the image changed while it was being baked"));
+                }
+                Ok(Arc::new(pack))
+            };
+            let baked = group.par_iter().with_max_len(1).map(|&(name, recipe, _)| Ok((name, bake(name, recipe)?)));
+            packs.extend(baked.collect::<Result<Vec<_>, Error>>()?);
         }
         cache.trim(0, in_use);
     }

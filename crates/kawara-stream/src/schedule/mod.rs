@@ -383,6 +383,13 @@ impl Scheduler {
         }
     }
 
+    /// Takes back a load whose slab got no memory. The tile waits for another slot.
+    pub fn cancel(&mut self, load: Load) {
+        self.finish(load, false);
+        self.tiles[load.tile as usize].state = State::Absent;
+        self.wait_for(load.tile);
+    }
+
     pub fn mip_bias(&self) -> u32 {
         self.bias.mips
     }

@@ -112,6 +112,7 @@ enum Event {
     Frame(u32),
     GpuCatchesUp,
     Finish(usize, bool),
+    Cancel(usize),
     Budget(u32),
 }
 
@@ -125,6 +126,7 @@ fn events(success: f64) -> impl Strategy<Value = Vec<Event>> {
         6 => (0..20u32).prop_map(Event::Frame),
         3 => Just(Event::GpuCatchesUp),
         20 => (any::<usize>(), prop::bool::weighted(success)).prop_map(|(index, good)| Event::Finish(index, good)),
+        1 => any::<usize>().prop_map(Event::Cancel),
         1 => (0..20u32).prop_map(Event::Budget),
     ];
     prop::collection::vec(event, 0..300)
@@ -138,7 +140,10 @@ fn replay(events: Vec<Event>) -> Model {
             Event::Frame(max_loads) => model.frame(max_loads),
             Event::GpuCatchesUp => model.frames.finished = model.frames.begun,
             Event::Finish(index, good) if !model.loading.is_empty() => model.finish(index % model.loading.len(), good),
-            Event::Finish(..) => {}
+            Event::Cancel(index) if !model.loading.is_empty() => {
+                model.scheduler.cancel(model.loading.remove(index % model.loading.len()));
+            }
+            Event::Finish(..) | Event::Cancel(_) => {}
             Event::Budget(slabs) => model.scheduler.pool.budget_bytes = (slabs * SLOTS_PER_SLAB).into(),
         }
     }

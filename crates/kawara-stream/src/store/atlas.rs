@@ -155,8 +155,7 @@ impl TileStore for Atlas {
                 let grid = self.grids[load.class];
                 let [width, height] = cell_size(grid.format);
                 let size = [grid.columns * width, grid.rows * height];
-                let texture =
-                    self.gpu.tile_texture(&texture_descriptor("tile slab", size, 1, grid.format.to_wgpu()))?;
+                let texture = self.gpu.tile_slab(&texture_descriptor("tile slab", size, 1, grid.format.to_wgpu()))?;
                 self.views[(TAIL_IMAGES + load.slot.slab) as usize] = view(&texture);
                 self.is_bound = false;
                 missing.insert((texture, grid))

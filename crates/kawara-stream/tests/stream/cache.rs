@@ -63,6 +63,29 @@ fn a_large_source_keeps_its_pack_when_it_is_copied_and_loses_it_when_it_changes(
 }
 
 #[test]
+fn a_source_that_changes_during_a_bake_leaves_no_pack_under_its_old_name() {
+    let (folder, options) = scratch();
+    let path = folder.path().join("wall.png");
+    write_picture(&path, 10);
+    let save_again = |progress: Progress| {
+        if progress.done == 0 {
+            write_picture(&path, 200);
+        }
+    };
+    let error = bake(&[describe("wall", Source::File(path.clone()), COLOR)], &options, &save_again).unwrap_err();
+    assert!(error.to_string().contains("changed") && packs(&options).is_empty(), "{error}");
+}
+
+#[test]
+fn preparing_a_texture_spares_the_packs_in_use() {
+    let Some(gpu) = testing::gpu() else { return };
+    let (_folder, options) = scratch();
+    let options = Options { cache_mib: 0, ..options };
+    Rig::new(&gpu, &options, &[texture("wall")]).streamer.prepare(&[texture("door")], &|_| {}).unwrap();
+    assert_eq!(packs(&options).len(), 2);
+}
+
+#[test]
 fn damage_anywhere_in_a_pack_is_repaired_and_never_shown() {
     let Some(gpu) = testing::gpu() else { return };
     let (_folder, options) = scratch();

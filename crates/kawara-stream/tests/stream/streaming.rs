@@ -146,9 +146,11 @@ fn the_pool_follows_the_budget_of_the_adapter() {
     let pixels = view(0, [0.0, 1.0], 0);
     let mut rig = Rig::new(&gpu, &options, &patchworks(1));
     let sharp = rig.settle(&pixels);
-    // What other programs use doesn't count against a limit.
-    gpu.limit_budget(Some(1024 * MIB));
-    assert_eq!(rig.settle(&pixels), sharp);
+    // What other programs use doesn't count against a limit. On a GPU, the other tests' devices would.
+    if gpu.is_software() {
+        gpu.limit_budget(Some(1024 * MIB));
+        assert_eq!(rig.settle(&pixels), sharp);
+    }
     gpu.limit_budget(Some(MIB));
     (0..10).for_each(|_| drop(rig.frame(&pixels, FrameHints::default())));
     assert!(rig.streamer.statistics().pool_bytes <= MIB);

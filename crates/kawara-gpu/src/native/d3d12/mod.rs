@@ -93,6 +93,10 @@ impl Native for Direct3D {
         hal::ordinary_texture::<Api>(&self.device, descriptor)
     }
 
+    fn separate_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<wgpu::Texture, GpuError> {
+        textures::committed(self, descriptor)
+    }
+
     fn direct_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<Option<Direct>, GpuError> {
         textures::direct(self, descriptor)
     }

@@ -61,6 +61,22 @@ pub(super) unsafe fn lend(
     }
 }
 
+pub(super) fn committed(
+    native: &Direct3D,
+    descriptor: &wgpu::TextureDescriptor<'_>,
+) -> Result<wgpu::Texture, GpuError> {
+    let description = description(native, descriptor)?;
+    let heap = D3D12_HEAP_PROPERTIES { Type: D3D12_HEAP_TYPE_DEFAULT, ..Default::default() };
+    // SAFETY: the description is the one that wgpu would use, and `PRESENT` is its name for the `COMMON` state.
+    unsafe {
+        let resource = created::<ID3D12Resource>(|out| {
+            let state = D3D12_RESOURCE_STATE_COMMON;
+            native.raw.CreateCommittedResource(&heap, D3D12_HEAP_FLAG_NONE, &description, state, None, out)
+        })?;
+        Ok(lend(native, resource, descriptor, wgpu::TextureUses::PRESENT, None))
+    }
+}
+
 #[derive(Debug)]
 struct MappedTexture {
     resource: ID3D12Resource,

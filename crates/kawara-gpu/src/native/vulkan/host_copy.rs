@@ -27,8 +27,7 @@ pub(super) fn texture(
     if !is_supported(context, &info) {
         return Ok(None);
     }
-    let image = Image::new(context, &info)?;
-    let memory = Memory::new(context, image.requirements(), vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+    let (image, memory) = Image::with_memory(context, &info)?;
     let functions = context.physical.query(|instance, _| ext::host_image_copy::Device::new(instance, &context.raw));
     let everything = vk::ImageSubresourceRange::default()
         .aspect_mask(vk::ImageAspectFlags::COLOR)
@@ -38,10 +37,9 @@ pub(super) fn texture(
         .image(image.raw)
         .new_layout(LAYOUT)
         .subresource_range(everything);
-    // SAFETY: the image is new, made from the descriptor, and gets memory made for it. The adapter lists `LAYOUT` as
+    // SAFETY: the image is new, made from the descriptor, and kept with its memory. The adapter lists `LAYOUT` as
     // one that the host can write, and it is what wgpu means by `RESOURCE`.
     unsafe {
-        context.raw.bind_image_memory(image.raw, memory.raw, 0)?;
         functions.transition_image_layout(&[transition])?;
         let host = Arc::new(HostImage { image, functions, _memory: memory });
         Ok(Some((host.image.lend(descriptor, wgpu::TextureUses::RESOURCE, host.clone()), host)))

@@ -16,6 +16,7 @@ use wgpu::hal::api::Vulkan as Api;
 
 pub(super) use self::physical::Physical;
 use self::queues::{QueuePlan, Timeline};
+use self::resources::Image;
 pub(super) use self::validation::ValidationListener;
 use super::refit::{Refit, Refitter};
 use super::{Binding, CopyLane, Direct, Native, Object, Opened, Reserved, TileCopy, hal};
@@ -106,6 +107,13 @@ impl Native for Vulkan {
         hal::ordinary_texture::<Api>(&self.context.device, descriptor)
     }
 
+    fn separate_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<wgpu::Texture, GpuError> {
+        let info = Image::info(&self.context, descriptor, Default::default(), Default::default());
+        let bound = Arc::new(Image::with_memory(&self.context, &info)?);
+        // SAFETY: the image is new and made from the descriptor, and `bound` has it and its memory.
+        Ok(unsafe { bound.0.lend(descriptor, wgpu::TextureUses::UNINITIALIZED, bound.clone()) })
+    }
+
     fn direct_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<Option<Direct>, GpuError> {
         host_copy::texture(&self.context, descriptor)
     }
@@ -149,6 +157,11 @@ impl Native for Vulkan {
 
     fn carry(&self, lanes: &[(&dyn CopyLane, u64)], queue: &wgpu::Queue) -> Result<(), GpuError> {
         lane::carry(&self.context, &self.copies, lanes, queue)
+    }
+
+    fn pause_queues(&self, work: &mut dyn FnMut()) {
+        let _paused = [self.binds.pause(), self.copies.pause()];
+        work();
     }
 
     fn copies_on_wgpu_queue(&self) -> bool {

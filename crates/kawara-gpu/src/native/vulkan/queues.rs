@@ -1,6 +1,6 @@
 //! The queues beside wgpu's, and the timeline semaphores that order work on them.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use ash::vk;
 use vk::QueueFlags as Flags;
@@ -112,6 +112,11 @@ impl Timeline {
 
     pub fn is_on_wgpu_queue(&self) -> bool {
         self.place == WGPU
+    }
+
+    /// Holds up [`run`](Self::run) for as long as the result lives.
+    pub fn pause(&self) -> MutexGuard<'_, u64> {
+        lock(&self.submitted)
     }
 
     /// Calls `submit` with the queue and the value that it must signal, and sees to it that the work is done before

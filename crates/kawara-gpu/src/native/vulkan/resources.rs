@@ -119,6 +119,15 @@ impl Image {
         Ok(Self { context: context.clone(), raw, size })
     }
 
+    /// An image with device memory of its own, which must outlive it.
+    pub fn with_memory(context: &Arc<Context>, info: &vk::ImageCreateInfo<'_>) -> Result<(Self, Memory), GpuError> {
+        let image = Self::new(context, info)?;
+        let memory = Memory::new(context, image.requirements(), vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+        // SAFETY: both are new, and the memory is made to the image's requirements.
+        unsafe { context.raw.bind_image_memory(image.raw, memory.raw, 0) }?;
+        Ok((image, memory))
+    }
+
     pub fn requirements(&self) -> vk::MemoryRequirements {
         // SAFETY: the image is of this device.
         unsafe { self.context.raw.get_image_memory_requirements(self.raw) }
