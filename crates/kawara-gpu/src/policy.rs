@@ -69,8 +69,8 @@ pub struct MemoryOverrides {
     pub tiles: Option<UploadPath>,
     /// Treats the adapter as if its budget were no more than this.
     pub budget_mib: Option<u64>,
-    /// Keeps tiles in spare system memory, so that evicted ones return without a read. It is automatic on a discrete
-    /// card; elsewhere it takes memory that the GPU could use.
+    /// Keeps tiles that return after eviction in spare system memory, which saves reading them again. It is automatic on
+    /// a discrete card; elsewhere it takes memory that the GPU could use.
     pub system_tile_cache: Option<bool>,
     /// Has the hardware rasteriser draw all but large scenes in one render pass, with a depth buffer that is never
     /// stored. It is automatic on a tile-based GPU.

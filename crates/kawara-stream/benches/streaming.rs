@@ -2,7 +2,7 @@
 //!
 //!     cargo bench -p kawara-stream -- [TEXTURE_SIDE] [PICTURE_HEIGHT]
 
-use kawara_gpu::{Gpu, GpuOptions, Timer};
+use kawara_gpu::{Gpu, GpuOptions, MemoryOverrides, Timer};
 use kawara_stream::{FrameHints, Options, Source, Store, Streamer, TextureDescription, Usage, Wrap};
 use std::ops::Range;
 use std::sync::Arc;
@@ -128,16 +128,42 @@ impl Bench {
     }
 }
 
+/// Three tours of the same textures with and without the second cache, in turn so that other load hits both alike.
+fn compare_second_caches(gpu: &Gpu, options: &Options, textures: &[TextureDescription], side: u32) -> Outcome<()> {
+    const RUNS: usize = 15;
+    let mut caches = [("off", 0), ("on", 2048)].map(|cache| (cache, vec![]));
+    for _ in 0..RUNS {
+        for ((_, mib), rates) in &mut caches {
+            let options = Options { system_cache_mib: *mib, ..options.clone() };
+            let mut bench = Bench::new(gpu, &options, textures, (side / 256).max(8).pow(2))?;
+            bench.tile_rate(side, 0..2)?;
+            rates.push([bench.tile_rate(side, 2..5)?, bench.tile_rate(side, 2..5)?, bench.tile_rate(side, 2..5)?]);
+        }
+    }
+    for ((name, _), mut rates) in caches {
+        let [first, second, third] =
+            [0, 1, 2].map(|tour| rates.select_nth_unstable_by(RUNS / 2, |a, b| a[tour].total_cmp(&b[tour])).1[tour]);
+        println!("second cache {name}: {first:.0} tiles a second on the first tour, then {second:.0} and {third:.0}");
+    }
+    Ok(())
+}
+
 fn main() -> Outcome<()> {
     let mut numbers = std::env::args().filter_map(|argument| argument.parse::<u32>().ok());
     let (side, height) = (numbers.next().unwrap_or(16384), numbers.next().unwrap_or(2160));
     let size = [height * 16 / 9, height];
-    let (gpu, cache) = (Gpu::open(&GpuOptions::default())?, tempfile::TempDir::new()?);
+    let memory = MemoryOverrides { system_tile_cache: Some(true), ..Default::default() };
+    let (gpu, cache) = (Gpu::open(&GpuOptions { memory, ..Default::default() })?, tempfile::TempDir::new()?);
     let textures: Vec<_> = (0..TEXTURES).map(|seed| texture(seed, side)).collect();
     // Room for one texture and a half.
     let budget_mib = Some(((2 * side * side) >> 20).max(4));
-    let options =
-        Options { cache_dir: Some(cache.path().into()), budget_mib, uploads_per_frame: 1024, ..Default::default() };
+    let options = Options {
+        cache_dir: Some(cache.path().into()),
+        budget_mib,
+        system_cache_mib: 0,
+        uploads_per_frame: 1024,
+        ..Default::default()
+    };
 
     let start = Instant::now();
     let baked = kawara_stream::bake(&textures, &options, &|_| {})?;
@@ -167,5 +193,5 @@ fn main() -> Outcome<()> {
             println!("  tiles a second: {growing:.0} while memory is being allocated, {full:.0} into a full pool");
         }
     }
-    Ok(())
+    compare_second_caches(&gpu, &options, &textures, side)
 }

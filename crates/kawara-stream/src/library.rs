@@ -107,7 +107,7 @@ impl Library {
                 failures.push(None);
                 continue;
             }
-            let mut slot = kept.and_then(SystemCache::blank);
+            let mut slot = kept.and_then(|kept| kept.blank(id));
             let bytes = &mut slot.as_deref_mut().unwrap_or(&mut buffer)[..length];
             let read = self.read(&mut reader, texture, index, bytes);
             placement.write(&mut batch, tile, layout.format.encoding, read.is_ok().then_some(bytes))?;

@@ -65,9 +65,6 @@ impl Loader {
                     };
                     // A repair runs the caller's own `Fill`. If that panics, the caller must not wait for ever.
                     _ = arrive.send(catch_unwind(AssertUnwindSafe(upload)));
-                    if let Some(kept) = &kept {
-                        kept.prepare(batch.len());
-                    }
                 }
             })
         };

@@ -1,4 +1,8 @@
-//! Tiles that were read lately, kept verified and decompressed in system memory for when the GPU's pool wants them again.
+//! Tiles that the GPU's pool keeps asking for again, verified and decompressed in system memory.
+//!
+//! A tile is kept from its second read on, as in the 2Q policy. Fresh pages take as long as a read from
+//! the system's file cache, so keeping every tile would halve the speed of first reads, and a flight that never turns
+//! back would fill the cache for nothing.
 
 use crate::catalog::TileId;
 use crate::layout::MAX_STORED_BYTES;
@@ -10,9 +14,6 @@ use std::sync::{Arc, Mutex};
 
 /// What one tile takes, in whole pages of 4 KiB.
 const SLOT_BYTES: usize = MAX_STORED_BYTES.next_multiple_of(4096);
-
-/// So many slots are made ahead of need: what a frame uploads by default.
-const BLANKS: usize = 256;
 
 /// A lower limit is met in steps of so many slots, since it is a frame that waits for the system to take them back.
 const RELEASES_PER_STEP: usize = 256;
@@ -32,6 +33,8 @@ struct State {
     order: List,
     links: Links,
     blanks: Vec<Slot>,
+    /// For every tile.
+    was_read: Vec<bool>,
     /// In slots.
     capacity: usize,
     hits: u64,
@@ -54,15 +57,19 @@ impl State {
     }
 }
 
-fn new_slot() -> Option<Slot> {
-    MmapOptions::new().len(SLOT_BYTES).populate().map_anon().ok()
-}
-
 impl SystemCache {
     /// It keeps nothing until it has a [limit](Self::set_limit).
     pub fn new(tile_count: u32) -> Self {
         let (order, links) = (List::default(), Links::new(tile_count as usize));
-        Self(Mutex::new(State { tiles: HashMap::new(), order, links, blanks: Vec::new(), capacity: 0, hits: 0 }))
+        Self(Mutex::new(State {
+            tiles: HashMap::new(),
+            order,
+            links,
+            blanks: Vec::new(),
+            was_read: vec![false; tile_count as usize],
+            capacity: 0,
+            hits: 0,
+        }))
     }
 
     /// The tile, unless what is kept came from a pack with another `checksum` for it.
@@ -75,10 +82,15 @@ impl SystemCache {
         Some(slot.clone())
     }
 
-    /// Memory to read a tile into, so that keeping it takes no copy. `None` if there is none to spare.
-    pub fn blank(&self) -> Option<Slot> {
-        let ready = Some(lock(&self.0)).filter(|state| state.capacity > 0)?.blanks.pop();
-        ready.or_else(new_slot)
+    /// Memory to read `tile` into, so that keeping it takes no copy. `None` if it is not to be kept.
+    pub fn blank(&self, tile: TileId) -> Option<Slot> {
+        let mut state = lock(&self.0);
+        if !std::mem::replace(&mut state.was_read[tile as usize], true) || state.capacity == 0 {
+            return None;
+        }
+        let used = state.blanks.pop();
+        drop(state);
+        used.or_else(|| MmapOptions::new().len(SLOT_BYTES).populate().map_anon().ok())
     }
 
     /// Keeps a verified tile. The slot of the one that makes way is the next blank.
@@ -91,16 +103,6 @@ impl SystemCache {
             freed = state.remove_oldest();
         }
         state.blanks.extend(freed);
-    }
-
-    /// Makes up to `count` blanks ahead. Fresh pages take longer than a read, so call it when nobody is waiting.
-    pub fn prepare(&self, count: usize) {
-        let has_room = |state: &State| state.blanks.len() < BLANKS && state.slot_count() < state.capacity;
-        for _ in 0..count {
-            let is_wanted = has_room(&lock(&self.0));
-            let Some(slot) = is_wanted.then(new_slot).flatten() else { return };
-            lock(&self.0).blanks.push(slot);
-        }
     }
 
     /// Sets how much it may hold, and takes one step towards that if it holds more.
@@ -138,6 +140,7 @@ mod tests {
             steps in prop::collection::vec((0..12_u32, 0..2_u64, prop::option::weighted(0.1, 0..9_usize)), 200)
         ) {
             let (cache, mut latest, mut capacity) = (SystemCache::new(12), Vec::new(), 0);
+            prop_assert!((0..12).all(|tile| cache.blank(tile).is_none()));
             for (tile, checksum, limit) in steps {
                 capacity = limit.unwrap_or(capacity);
                 cache.set_limit((capacity * SLOT_BYTES) as u64);
@@ -147,10 +150,9 @@ mod tests {
                 let content = [tile as u8, checksum as u8];
                 let found = cache.get(tile, checksum).map(|slot| [slot[0], slot[1]]);
                 prop_assert_eq!(found, latest.contains(&(tile, checksum)).then_some(content));
-                if found.is_none() && let Some(mut slot) = cache.blank() {
+                if found.is_none() && let Some(mut slot) = cache.blank(tile) {
                     slot[..2].copy_from_slice(&content);
                     cache.insert(tile, checksum, slot);
-                    cache.prepare(2);
                 }
                 latest.retain(|&(other, _)| other != tile);
                 latest.insert(0, (tile, checksum));

@@ -33,13 +33,16 @@ fn shows(rig: &mut Rig, expected: &[Picture; 4]) -> bool {
 }
 
 #[test]
-fn evicted_tiles_return_with_their_packs_gone() {
+fn tiles_that_have_returned_once_return_again_with_their_packs_gone() {
     let Some(gpu) = gpu(true) else { return };
     for (store, lz4) in streaming_stores(&gpu).into_iter().zip([true, false]) {
         let (_folder, options) = scratch();
         let options = Options { store, lz4, budget_mib: Some(3), ..options };
         let mut rig = Rig::new(&gpu, &options, &textures());
-        let (first, before) = (tour(&mut rig), rig.streamer.statistics());
+        let first = tour(&mut rig);
+        assert_eq!(rig.streamer.statistics().system_cache_bytes, 0, "a first read is not kept");
+        assert!(shows(&mut rig, &first), "{store:?}");
+        let before = rig.streamer.statistics();
         assert!(before.tiles_evicted > 0 && before.system_cache_bytes > 5 * MIB, "{before:?}");
 
         // A read would bake the packs again.
@@ -59,6 +62,7 @@ fn it_keeps_within_its_limit_and_its_share_of_the_budget() {
     let (_folder, options) = scratch();
     let mut rig = Rig::new(&gpu, &Options { budget_mib: Some(3), system_cache_mib: 2, ..options }, &textures());
     let first = tour(&mut rig);
+    assert!(shows(&mut rig, &first));
     let held = |rig: &Rig| rig.streamer.statistics().system_cache_bytes;
     assert!((MIB..=2 * MIB).contains(&held(&rig)));
     // The limit is on the first budget, which on a discrete card is not the system's.
@@ -78,7 +82,7 @@ fn textures_that_take_over_an_id_never_show_the_old_tiles() {
     let (_folder, options) = scratch();
     let mut textures = textures();
     let mut rig = Rig::new(&gpu, &Options { budget_mib: Some(3), ..options }, &textures);
-    let mut expected = tour(&mut rig);
+    let [_, mut expected] = [(); 2].map(|()| tour(&mut rig));
     textures.reverse();
     expected.reverse();
     rig.streamer.set_textures(&textures, &|_| {}).unwrap();
@@ -86,12 +90,13 @@ fn textures_that_take_over_an_id_never_show_the_old_tiles() {
 }
 
 #[test]
-fn nothing_is_kept_where_the_policy_or_the_limit_says_so() {
+fn nothing_is_kept_against_the_policy_or_the_limit_or_if_the_pool_holds_everything() {
     let (_folder, options) = scratch();
-    for (keeps_tiles, system_cache_mib) in [(false, 100), (true, 0)] {
+    for (keeps_tiles, system_cache_mib, budget_mib) in [(false, 100, 3), (true, 0, 3), (true, 100, 16)] {
         let Some(gpu) = gpu(keeps_tiles) else { return };
-        let mut rig = Rig::new(&gpu, &Options { system_cache_mib, ..options.clone() }, &textures()[..1]);
-        rig.settle(&view(0));
+        let options = Options { system_cache_mib, budget_mib: Some(budget_mib), ..options.clone() };
+        let mut rig = Rig::new(&gpu, &options, &textures());
+        (0..2).for_each(|_| drop(tour(&mut rig)));
         let statistics = rig.streamer.statistics();
         assert!(statistics.tiles_loaded > 0 && statistics.system_cache_bytes == 0, "{statistics:?}");
     }
