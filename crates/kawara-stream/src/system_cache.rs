@@ -18,6 +18,9 @@ const SLOT_BYTES: usize = MAX_STORED_BYTES.next_multiple_of(4096);
 /// A lower limit is met in steps of so many slots, since it is a frame that waits for the system to take them back.
 const RELEASES_PER_STEP: usize = 256;
 
+/// It grows by no more than so many slots in each, so that fresh pages hardly slow a cut back to an earlier view.
+const FRESH_SLOTS_PER_STEP: u32 = 32;
+
 /// Room for one tile. It is mapped by itself, because an allocator would keep what the cache gives back.
 pub type Slot = MmapMut;
 
@@ -37,6 +40,7 @@ struct State {
     was_read: Vec<bool>,
     /// In slots.
     capacity: usize,
+    fresh_slots_left: u32,
     hits: u64,
 }
 
@@ -68,6 +72,7 @@ impl SystemCache {
             blanks: Vec::new(),
             was_read: vec![false; tile_count as usize],
             capacity: 0,
+            fresh_slots_left: 0,
             hits: 0,
         }))
     }
@@ -88,9 +93,12 @@ impl SystemCache {
         if !std::mem::replace(&mut state.was_read[tile as usize], true) || state.capacity == 0 {
             return None;
         }
-        let used = state.blanks.pop();
+        if let Some(used) = state.blanks.pop() {
+            return Some(used);
+        }
+        state.fresh_slots_left = state.fresh_slots_left.checked_sub(1)?;
         drop(state);
-        used.or_else(|| MmapOptions::new().len(SLOT_BYTES).populate().map_anon().ok())
+        MmapOptions::new().len(SLOT_BYTES).populate().map_anon().ok()
     }
 
     /// Keeps a verified tile. The slot of the one that makes way is the next blank.
@@ -105,10 +113,11 @@ impl SystemCache {
         state.blanks.extend(freed);
     }
 
-    /// Sets how much it may hold, and takes one step towards that if it holds more.
+    /// Sets how much it may hold, and begins a step towards that. Call it once a frame.
     pub fn set_limit(&self, bytes: u64) {
         let mut state = lock(&self.0);
         state.capacity = usize::try_from(bytes / SLOT_BYTES as u64).unwrap_or(usize::MAX);
+        state.fresh_slots_left = FRESH_SLOTS_PER_STEP;
         let excess = state.slot_count().saturating_sub(state.capacity).min(RELEASES_PER_STEP);
         let released: Vec<_> = (0..excess).map(|_| state.blanks.pop().or_else(|| state.remove_oldest())).collect();
         drop(state);

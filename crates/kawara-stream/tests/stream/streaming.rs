@@ -1,7 +1,7 @@
 //! Does the pool keep its budget, and the picture stay right, while tiles come and go?
 
 use crate::rig::*;
-use kawara_gpu::testing;
+use kawara_gpu::{GpuOptions, MemoryOverrides, UploadPath, testing};
 use kawara_stream::{FrameHints, Options, Store, TextureDescription, Usage};
 
 const SIDE: u32 = 2048;
@@ -39,6 +39,23 @@ fn ten_times_the_budget_settles_to_resident_after_each_cut_and_is_never_black() 
             assert!(worst(&picture, &oracle.settle(&pixels)) < 0.01, "{store:?}");
         }
         assert!(rig.streamer.statistics().tiles_evicted > 0);
+    }
+}
+
+#[test]
+fn every_upload_path_fills_slabs_that_come_and_go() {
+    let memory = MemoryOverrides { tiles: Some(UploadPath::Staged), ..Default::default() };
+    let staged = testing::gpu_with(GpuOptions { memory, ..Default::default() });
+    let (_folder, options) = scratch();
+    let (textures, pixels) = (patchworks(1), view(0, [0.02, 0.48], 0));
+    for gpu in [testing::gpu(), staged, testing::gpu_with_copy_queue()].into_iter().flatten() {
+        let expected = resident(&gpu, &options, &textures).settle(&pixels);
+        let mut rig = Rig::new(&gpu, &Options { budget_mib: Some(4), ..options.clone() }, &textures);
+        for mib in [4, 0, 4] {
+            rig.streamer.set_budget_mib(mib);
+            let picture = rig.play_until_settled(&pixels, |_, _| {});
+            assert_eq!(worst(&picture, &expected) < 0.01, mib > 0, "{:?}", gpu.policy().tiles);
+        }
     }
 }
 
