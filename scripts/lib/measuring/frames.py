@@ -97,7 +97,7 @@ def quality(program):
         import flip_evaluator
     except ImportError:
         flip_evaluator = None
-        print("To compare the pictures, `pip install flip-evaluator`.", file=sys.stderr)
+        print("To compare the pictures, `pip install flip-evaluator numpy`.", file=sys.stderr)
     yield "Picture", "Reference samples", "Mean FLIP"
     shared, samples, frames = settings("exposure=20", "bloom=0"), program.count(2048, 8), program.count(FLIGHT_FRAMES, 3)
     picture = lambda name: program.folder / f"{name}.png"
