@@ -15,10 +15,6 @@ const DEFAULT_SIZE: [u32; 2] = [1920, 1080];
 /// A software adapter takes minutes over the other.
 pub const DEFAULT_SOFTWARE_SIZE: [u32; 2] = [640, 360];
 
-pub fn is_software(gpu: &Gpu) -> bool {
-    gpu.adapter.get_info().device_type == kawara::wgpu::DeviceType::Cpu
-}
-
 /// An environment in place of the scene's own.
 pub struct Backdrop {
     /// As `--env` takes it.
@@ -97,7 +93,7 @@ impl Setup {
         outputs.spare(scene.files.iter().map(PathBuf::as_path))?;
         dress(&mut scene, shared.variant.as_deref(), backdrop?.as_ref())?;
         let gpu = gpu?;
-        let size = size.unwrap_or(if is_software(&gpu) { DEFAULT_SOFTWARE_SIZE } else { DEFAULT_SIZE });
+        let size = size.unwrap_or(if gpu.is_software() { DEFAULT_SOFTWARE_SIZE } else { DEFAULT_SIZE });
         let animation = shared.choose_animation(&scene, is_timed)?;
         let viewpoint = shared.camera.viewpoint(&scene, animation, size)?;
         let renderer = Renderer::with_progress(&gpu, scene, settings, progress::reporter())?;

@@ -261,7 +261,7 @@ impl Gpu {
 
     /// Whether shaders run on the CPU, as with lavapipe or WARP.
     pub fn is_software(&self) -> bool {
-        self.device.adapter_info().device_type == wgpu::DeviceType::Cpu
+        self.description().kind == "software"
     }
 
     /// Compiles a shader of the program's own without the run-time checks that cost time. Indexing stays checked.

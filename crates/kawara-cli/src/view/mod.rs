@@ -26,7 +26,6 @@ use winit::window::{Fullscreen, Window, WindowId};
 
 use crate::arguments::{View, WindowDevice};
 use crate::failure::Failure;
-use crate::setup::is_software;
 use interface::{Interface, Request};
 use screen::Screen;
 use viewer::Viewer;
@@ -74,7 +73,7 @@ impl Application<'_> {
         let shared = match self.arguments.window_device {
             WindowDevice::Shared => Some(Screen::new(&gpu, &window)?),
             // Behind frames that take seconds, the interface would take as long.
-            WindowDevice::Auto if !is_software(&gpu) => Screen::new(&gpu, &window).ok(),
+            WindowDevice::Auto if !gpu.is_software() => Screen::new(&gpu, &window).ok(),
             WindowDevice::Auto | WindowDevice::Separate => None,
         };
         let shares_device = shared.is_some();

@@ -5,16 +5,16 @@
 mod edits;
 mod structures;
 
+use kawara::Gpu;
 use kawara::glam::Vec3;
 use kawara::scene::Mesh;
-use kawara::{Gpu, wgpu};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Result {
     let gpu = Gpu::open(&Default::default())?;
     let adapter = gpu.adapter.get_info();
-    let divisor = if adapter.device_type == wgpu::DeviceType::Cpu { 64 } else { 1 };
+    let divisor = if gpu.is_software() { 64 } else { 1 };
     println!("{}; times are medians", adapter.name);
     if gpu.device.features().contains(structures::FEATURES) {
         structures::run(&gpu, divisor)?;

@@ -66,11 +66,13 @@ pub struct Draw {
 
 impl Graph {
     pub fn new(gpu: &Gpu) -> Self {
+        let mut shaders = Shaders::default();
+        shaders.generate("generated/adapter", &format!("const IS_SOFTWARE = {};", gpu.is_software()));
         Self {
             gpu: gpu.clone(),
             resources: Resources::new(&gpu.device),
             timer: Timer::new(&gpu.device, &gpu.queue),
-            shaders: Shaders::default(),
+            shaders,
             kernels: HashMap::new(),
             stream_layout: None,
             bind_groups: HashMap::new(),

@@ -23,7 +23,11 @@ fn compose(@builtin(global_invocation_id) thread: vec3u) {
     if surface.unlit {
         return;
     }
-    let brdf = brdf_of(surface, toward_camera(pixel));
+    // The listed lights have met the BRDF already, and a night scene may have no other light.
+    var brdf: Brdf;
+    if THIN || AMBIENT || has_signal(MATTE) || has_signal(GLOSSY) || largest(light_set.sun.intensity) > 0.0 {
+        brdf = brdf_of(surface, toward_camera(pixel));
+    }
 
     var arriving = vec4(1.0);
     if MAPPED_SHADOWS {

@@ -4,6 +4,7 @@
 // eight blocks of 8x4 pixels, one subgroup's worth each, have a bit in every entry of that list. Lights stay in the
 // scene's order throughout, so the sum over them is the same in every run.
 
+#import common/items
 #import world/lights
 
 const TILE = 16u;
@@ -40,12 +41,4 @@ fn block_in_tile(pixel: vec2u) -> u32 {
 
 fn block_index(pixel: vec2u) -> u32 {
     return tile_index(pixel / TILE) * BLOCKS_IN_TILE + block_in_tile(pixel);
-}
-
-// Orders `count` rows so that each run of them is spread over the screen. A software adapter gives each core one run
-// of workgroups, and the rows near a horizon have most of the lights.
-fn interleaved(row: u32, count: u32) -> u32 {
-    const STRIDE = 8u;
-    let whole = count / STRIDE;
-    return select(row, row % max(whole, 1u) * STRIDE + row / max(whole, 1u), row < whole * STRIDE);
 }

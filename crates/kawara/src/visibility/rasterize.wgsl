@@ -3,6 +3,8 @@
 // One thread sets up each triangle and draws it if it is small. A larger one is queued in slices, and a whole
 // workgroup draws each slice 8x8 pixels at a time.
 
+#import common/items
+#import generated/adapter
 #import visibility/queue
 #import visibility/triangle
 
@@ -69,7 +71,7 @@ fn draw_triangle(id: u32) {
 @compute @workgroup_size(CLUSTER_TRIANGLES)
 fn draw_clusters(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     for (var place = group.x; place < queue.length; place += QUEUE_GROUPS) {
-        draw_triangle(visible_clusters[place] * CLUSTER_TRIANGLES + thread);
+        draw_triangle(visible_clusters[select(place, interleaved(place, queue.length), IS_SOFTWARE)] * CLUSTER_TRIANGLES + thread);
     }
 }
 
@@ -92,7 +94,8 @@ fn draw_slice(slice: Slice, thread: vec2u) {
 
 @compute @workgroup_size(8, 8)
 fn draw_slices(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) thread: vec3u) {
-    for (var place = group.x; place < min(queue.length, arrayLength(&slices)); place += QUEUE_GROUPS) {
-        draw_slice(slices[place], thread.xy);
+    let count = min(queue.length, arrayLength(&slices));
+    for (var place = group.x; place < count; place += QUEUE_GROUPS) {
+        draw_slice(slices[select(place, interleaved(place, count), IS_SOFTWARE)], thread.xy);
     }
 }

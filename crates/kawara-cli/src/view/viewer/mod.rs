@@ -18,7 +18,7 @@ use super::shot::{Document, Shot};
 use super::studio::{Job, Studio};
 use crate::arguments::{Shared, View};
 use crate::failure::{Failure, printable};
-use crate::setup::{Backdrop, is_software};
+use crate::setup::Backdrop;
 use crate::viewpoint::Viewpoint;
 use frames::Screenshot;
 use steering::Probe;
@@ -80,7 +80,7 @@ impl Viewer {
             draws_always: false,
             pixels: [1; 2],
             notice: None,
-            pacing: Pacing::new(is_software(&gpu)),
+            pacing: Pacing::new(gpu.is_software()),
             documents: Slot::new(waker.clone()),
             backdrops: Slot::new(waker.clone()),
             studio: Studio::new(gpu.clone(), shares_device, waker),
