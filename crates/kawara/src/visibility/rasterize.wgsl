@@ -71,7 +71,8 @@ fn draw_triangle(id: u32) {
 @compute @workgroup_size(CLUSTER_TRIANGLES)
 fn draw_clusters(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     for (var place = group.x; place < queue.length; place += QUEUE_GROUPS) {
-        draw_triangle(visible_clusters[select(place, interleaved(place, queue.length), IS_SOFTWARE)] * CLUSTER_TRIANGLES + thread);
+        let cluster = visible_clusters[select(place, interleaved(place, queue.length), IS_SOFTWARE)];
+        draw_triangle(cluster * CLUSTER_TRIANGLES + thread);
     }
 }
 

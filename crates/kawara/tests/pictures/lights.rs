@@ -127,7 +127,7 @@ fn tiled_equals_brute_force_for_any_number_of_lights() {
 fn no_light_is_dropped_when_all_share_a_tile_or_the_lists_overflow() {
     let gpu = gpu!();
     assert_tiled_equals_brute_force(&gpu, &field(scattered_lights(4096, 0.05)), &looking([1.0, 20.0, 7.0], [0.0; 3]));
-    // Every tile has about three thousand, which is under half of all and twice what the lists have room for.
+    // Every tile has about three thousand, which is under half of all and more than the lists have room for.
     let near = (0..3000).map(|index| point_light([f64::from(index) * 1e-3, 3.0, 0.0], 0.1, Some(50.0)));
     let far = (0..3500).map(|_| point_light([500.0, 0.0, 0.0], 1.0, Some(1.0)));
     assert_tiled_equals_brute_force(&gpu, &field(near.chain(far)), &looking([1.0, 6.0, 4.0], [0.0; 3]));
