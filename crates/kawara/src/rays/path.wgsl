@@ -265,18 +265,3 @@ fn advance(path: ptr<function, Path>, vertex: ptr<function, Vertex>) {
 fn drop_if_not_finite(path: ptr<function, Path>) {
     path.radiance = select(vec3(0.0), path.radiance, dot(path.radiance, vec3(1.0)) < HUGE);
 }
-
-// Follows one path from its first vertex to its end.
-fn follow_path(path: ptr<function, Path>, start: Vertex) {
-    var vertex = start;
-    while path.stage != STAGE_ENDED {
-        if path.stage == STAGE_DEPART {
-            depart(path, vertex);
-        }
-        vertex = Vertex();
-        if path.stage == STAGE_WALK {
-            advance(path, &vertex);
-        }
-    }
-    drop_if_not_finite(path);
-}

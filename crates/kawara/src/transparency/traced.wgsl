@@ -53,6 +53,34 @@ fn radiance_on_screen(path: Path, vertex: Vertex, hit: Hit) -> vec4f {
     return radiance_between(on_screen, distance - slack, distance + slack);
 }
 
+fn lobe_of(brdf: Brdf, lobe: u32) -> Brdf {
+    switch lobe {
+        case LOBE_MATTE { return matte_lobe(brdf); }
+        case LOBE_GLOSSY { return glossy_lobes(brdf); }
+        default { return transmitted_lobe(brdf); }
+    }
+}
+
+fn rules_for(brdf: Brdf, lobe: u32) -> PathRules {
+    if lobe == LOBE_MATTE {
+        return matte_rules;
+    }
+    var rules = glossy_rules;
+    if lobe == LOBE_GLOSSY && largest(glossy_albedo(brdf)) < FAINT_REFLECTION {
+        rules.bounces = min(rules.bounces, FAINT_BOUNCES);
+    }
+    return rules;
+}
+
+fn take_lobe(arriving: ptr<function, Arriving>, lobe: u32, found: vec3f, normal: vec3f) {
+    if lobe == LOBE_MATTE && !TRACES_GLASS && AMBIENT {
+        arriving.glossy *= saturate(luminance(found) / max(luminance(environment_matte(normal)), TINY));
+    }
+    arriving.matte = select(arriving.matte, found, lobe == LOBE_MATTE);
+    arriving.glossy = select(arriving.glossy, found, lobe == LOBE_GLOSSY);
+    arriving.refracted = select(arriving.refracted, found, lobe == LOBE_REFRACTED);
+}
+
 fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
     var arriving = unblocked;
     let departure = layer_departure(layer);
@@ -66,40 +94,36 @@ fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
         arriving.picked = passing[1];
     }
 
-    let is_wanted = vec3(
-        TRACES_MATTE && largest(matte_albedo(layer.brdf)) > 0.0,
-        TRACES_GLASS && largest(glossy_albedo(layer.brdf)) > 0.0,
-        TRACES_GLASS && bends(layer.brdf, layer.boundary),
-    );
-    // One loop, so that the path tracer is compiled once.
-    for (var lobe = LOBE_MATTE; lobe <= LOBE_REFRACTED && (TRACES_MATTE || TRACES_GLASS); lobe++) {
-        if !is_wanted[lobe] {
-            continue;
+    var wanted = u32(TRACES_MATTE && largest(matte_albedo(layer.brdf)) > 0.0) << LOBE_MATTE
+        | u32(TRACES_GLASS && largest(glossy_albedo(layer.brdf)) > 0.0) << LOBE_GLOSSY
+        | u32(TRACES_GLASS && bends(layer.brdf, layer.boundary)) << LOBE_REFRACTED;
+    var path: Path;
+    var lobe = NONE;
+    // One loop for all steps of all lobes, as in `workers.wgsl`, so that the path tracer is compiled once. With a loop
+    // for each path inside one for the lobes, vkd3d-proton 3.0 never finishes translating this shader.
+    while TRACES_MATTE || TRACES_GLASS {
+        var vertex = Vertex();
+        if path.stage == STAGE_WALK {
+            advance(&path, &vertex);
         }
-        var start = Vertex(departure, transmitted_lobe(layer.brdf), layer.boundary);
-        var rules = glossy_rules;
-        if lobe == LOBE_MATTE {
-            start.brdf = matte_lobe(layer.brdf);
-            rules = matte_rules;
-        } else if lobe == LOBE_GLOSSY {
-            start.brdf = glossy_lobes(layer.brdf);
-            if largest(glossy_albedo(layer.brdf)) < FAINT_REFLECTION {
-                rules.bounces = min(rules.bounces, FAINT_BOUNCES);
+        if path.stage == STAGE_ENDED {
+            if lobe != NONE {
+                drop_if_not_finite(&path);
+                take_lobe(&arriving, lobe, teach_cache(path), layer.brdf.normal);
             }
+            if wanted == 0u {
+                break;
+            }
+            lobe = firstTrailingBit(wanted);
+            wanted &= wanted - 1u;
+            vertex = Vertex(departure, lobe_of(layer.brdf, lobe), layer.boundary);
+            path = path_from_surface(cone, rules_for(layer.brdf, lobe), Random(first.index, hash(first.seed + lobe)));
+            path.culls_backs = true;
+            path.is_sharp = !blurs(layer.brdf, layer.boundary);
         }
-        var path = path_from_surface(cone, rules, Random(first.index, hash(first.seed + lobe)));
-        path.culls_backs = true;
-        path.is_sharp = !blurs(layer.brdf, layer.boundary);
-        follow_path(&path, start);
-        let found = teach_cache(path);
-
-        let open_sky = luminance(environment_matte(layer.brdf.normal));
-        if lobe == LOBE_MATTE && !TRACES_GLASS && AMBIENT {
-            arriving.glossy *= saturate(luminance(found) / max(open_sky, TINY));
+        if path.stage == STAGE_DEPART {
+            depart(&path, vertex);
         }
-        arriving.matte = select(arriving.matte, found, lobe == LOBE_MATTE);
-        arriving.glossy = select(arriving.glossy, found, lobe == LOBE_GLOSSY);
-        arriving.refracted = select(arriving.refracted, found, lobe == LOBE_REFRACTED);
     }
     return arriving;
 }
