@@ -96,7 +96,7 @@ impl Resources {
         self.texture_for(name, format, shape, wgpu::TextureUsages::STORAGE_BINDING | wgpu::TextureUsages::COPY_SRC)
     }
 
-    /// Declares a texture that can be read, and used as `usage` says.
+    /// Declares a texture that can be used as `usage` says, and read unless it is transient.
     pub fn texture_for(
         &mut self,
         name: &'static str,
@@ -170,7 +170,7 @@ impl Resources {
     }
 }
 
-/// A 2D texture of one mip that shaders can read.
+/// A 2D texture of one mip that shaders can read, unless it is transient, which allows no other usage.
 pub fn texture_descriptor(
     label: &str,
     format: wgpu::TextureFormat,
@@ -184,7 +184,10 @@ pub fn texture_descriptor(
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
         format,
-        usage: usage | wgpu::TextureUsages::TEXTURE_BINDING,
+        usage: match usage.contains(wgpu::TextureUsages::TRANSIENT_ATTACHMENT) {
+            true => usage,
+            false => usage | wgpu::TextureUsages::TEXTURE_BINDING,
+        },
         view_formats: &[],
         texture_binding_view_dimension: None,
     }

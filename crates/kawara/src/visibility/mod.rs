@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use kawara_gpu::Gpu;
 
-use crate::graph::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, Draw, Graph, Resource, Run, texture_descriptor};
+use crate::graph::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT, Draw, Graph, Resource, Run};
 use crate::plan::Plan;
 use crate::view::View;
 use crate::world::{World, flag};
@@ -166,11 +166,12 @@ fn draw_with_hardware(graph: &mut Graph, view: &View, world: &World, phase: Phas
     graph.pass("visibility");
     let usage = wgpu::TextureUsages::RENDER_ATTACHMENT;
     let ids = graph.resources.texture_for("drawn_ids", DRAW_COLOR_FORMAT, view.capacity, usage);
-    let depth = if phase == Phase::All && graph.gpu.policy().transient_attachments {
-        transient_depth(graph, ids.texture().size())
-    } else {
-        graph.resources.texture_for("drawn_depth", DRAW_DEPTH_FORMAT, view.capacity, usage)
+    // A tiler needs no memory for a depth buffer that lasts for one render pass.
+    let (name, usage) = match phase == Phase::All && graph.gpu.policy().transient_attachments {
+        true => ("transient_depth", usage | wgpu::TextureUsages::TRANSIENT_ATTACHMENT),
+        false => ("drawn_depth", usage),
     };
+    let depth = graph.resources.texture_for(name, DRAW_DEPTH_FORMAT, view.capacity, usage);
     for (surface, clusters, arguments) in lists {
         let (ids, depth, clear) = (ids.clone(), depth.clone(), phase != Phase::NewlyVisible);
         let step = graph.raster("visibility/hardware").constant("MASKED", surface == flag::MASKED);
@@ -184,21 +185,4 @@ fn draw_with_hardware(graph: &mut Graph, view: &View, world: &World, phase: Phas
         });
     }
     graph.compute("visibility/hardware", "gather").constant("MASKED", false).pixels(view.size);
-}
-
-/// A depth buffer that lasts for one render pass, for which a tiler needs no memory.
-fn transient_depth(graph: &mut Graph, size: wgpu::Extent3d) -> wgpu::TextureView {
-    const NAME: &str = "transient_depth";
-    let depth = match graph.resources.get(NAME) {
-        Some(Resource::Texture(depth)) if depth.texture().size() == size => depth.clone(),
-        _ => {
-            let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TRANSIENT_ATTACHMENT;
-            // It may have no other usage, not even the one that lets shaders read it.
-            let descriptor =
-                wgpu::TextureDescriptor { usage, ..texture_descriptor(NAME, DRAW_DEPTH_FORMAT, size, usage) };
-            graph.gpu.device.create_texture(&descriptor).create_view(&Default::default())
-        }
-    };
-    graph.resources.set(NAME, &depth);
-    depth
 }
