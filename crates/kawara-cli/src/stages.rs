@@ -38,6 +38,12 @@ pub fn so_far() -> Stages {
     lock().clone()
 }
 
+/// The milliseconds that have been spent in each stage since `earlier`.
+pub fn since(earlier: &Stages) -> impl Iterator<Item = (&'static str, f64)> {
+    let added = so_far().into_iter().map(|(name, now)| (name, now.ms - earlier.get(name).map_or(0.0, |then| then.ms)));
+    added.filter(|&(_, ms)| ms > 0.0)
+}
+
 /// The layer that keeps the account. The clock starts now.
 pub fn recorder<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
     LazyLock::force(&START);

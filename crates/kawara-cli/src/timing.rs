@@ -1,5 +1,6 @@
 //! Times frames.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use kawara::gpu::Budget;
@@ -7,6 +8,7 @@ use kawara::{Camera, Statistics};
 
 use crate::failure::Failure;
 use crate::setup::Setup;
+use crate::stages;
 
 /// What `--stats` and `bench --json` write. Times are medians over the frames, in milliseconds.
 #[derive(serde::Serialize)]
@@ -18,6 +20,8 @@ pub struct Report {
     pub frame_ms_p99: f64,
     /// The part of that in which the render thread records and submits.
     pub cpu_ms: f64,
+    /// Where that went, as means.
+    pub cpu_stages: BTreeMap<&'static str, f64>,
     /// From the program's start to the end of the last frame.
     pub elapsed_ms: f64,
     /// The GPU's memory at that moment.
@@ -44,10 +48,11 @@ pub fn measure(
     mut prepare: impl FnMut(&mut Setup, u32) -> Result<Camera, kawara::Error>,
 ) -> Result<Report, Failure> {
     let (mut each, origin) = (Vec::new(), Instant::now());
+    let before = stages::so_far();
     let now_ms = || 1e3 * origin.elapsed().as_secs_f64();
     for frame in 0..frames {
         let start_ms = now_ms();
-        let camera = prepare(setup, frame)?;
+        let camera = tracing::debug_span!("animate").in_scope(|| prepare(setup, frame))?;
         setup.renderer.render(&camera, setup.size)?;
         let cpu_ms = now_ms() - start_ms;
         setup.gpu.wait()?;
@@ -72,8 +77,20 @@ pub fn measure(
     statistics.passes = passes.into_iter().map(|(name, mut times)| (name, quantile(&mut times, 0.5))).collect();
     let (mut walls, mut cpus): (Vec<_>, Vec<_>) = each.iter().map(|frame| (frame.frame_ms, frame.cpu_ms)).unzip();
     let (frame_ms, frame_ms_p99) = (quantile(&mut walls, 0.5), quantile(&mut walls, 0.99));
-    let (cpu_ms, elapsed_ms, budgets) = (quantile(&mut cpus, 0.5), crate::stages::elapsed_ms(), setup.gpu.budgets());
-    Ok(Report { size: setup.size, frames, frame_ms, frame_ms_p99, cpu_ms, elapsed_ms, budgets, statistics, each })
+    let (cpu_ms, elapsed_ms, budgets) = (quantile(&mut cpus, 0.5), stages::elapsed_ms(), setup.gpu.budgets());
+    let cpu_stages = stages::since(&before).map(|(name, ms)| (name, ms / f64::from(frames))).collect();
+    Ok(Report {
+        size: setup.size,
+        frames,
+        frame_ms,
+        frame_ms_p99,
+        cpu_ms,
+        cpu_stages,
+        elapsed_ms,
+        budgets,
+        statistics,
+        each,
+    })
 }
 
 /// By nearest rank.

@@ -66,6 +66,7 @@ impl Shared {
 
 /// Each is used where the adapter has it; none is required.
 const WANTED_FEATURES: wgpu::Features = Timer::FEATURES
+    .union(wgpu::Features::TIMESTAMP_QUERY_INSIDE_PASSES)
     .union(wgpu::Features::TEXTURE_COMPRESSION_BC)
     .union(wgpu::Features::EXPERIMENTAL_RAY_TRACING_PIPELINES)
     .union(wgpu::Features::EXPERIMENTAL_RAY_QUERY)
@@ -88,7 +89,7 @@ impl Gpu {
         options: &GpuOptions,
         describe: impl FnOnce(&wgpu::Adapter) -> AdapterDescription,
     ) -> Result<Self, GpuError> {
-        let mut found = adapter::enumerate(options.validation);
+        let mut found = tracing::debug_span!("adapters").in_scope(|| adapter::enumerate(options.validation));
         let names: Vec<_> = found.iter().map(|found| found.adapter.get_info().name).collect();
         let wanted = options.adapter.clone().or_else(|| std::env::var("WGPU_ADAPTER_NAME").ok());
         let index = adapter::choose(&names, wanted.as_deref())?;
@@ -106,6 +107,7 @@ impl Gpu {
         }
         let mut shared = Shared::new(description, policy);
         shared._validation = native::listen_for_validation(&instance, &shared.errors);
+        let _span = tracing::debug_span!("create_device").entered();
         let native::Opened { device, queue, native } =
             native::open(&adapter, &descriptor, &shared.description).map_err(refused)?;
         shared.errors.watch(&device);

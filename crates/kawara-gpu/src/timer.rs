@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
-/// Two timestamps for each span, and more spans than a frame has passes.
+/// At most two for each span, and more spans than a frame has passes.
 const TIMESTAMPS: u32 = 512;
 
 /// What one pass took on the GPU.
@@ -20,8 +20,10 @@ pub struct PassTime {
 pub struct Timer {
     device: wgpu::Device,
     nanoseconds_per_tick: f64,
+    stamps_within_passes: bool,
     queries: Option<(wgpu::QuerySet, wgpu::Buffer)>,
-    spans: Vec<&'static str>,
+    /// For each of the frame's timestamps, the span that starts there.
+    starts: Vec<Option<&'static str>>,
     in_flight: VecDeque<TimedFrame>,
     spare_buffers: Vec<wgpu::Buffer>,
     latest: Vec<PassTime>,
@@ -29,7 +31,7 @@ pub struct Timer {
 
 #[derive(Debug)]
 struct TimedFrame {
-    spans: Vec<&'static str>,
+    starts: Vec<Option<&'static str>>,
     ticks: wgpu::Buffer,
     mapped: Arc<OnceLock<bool>>,
 }
@@ -52,43 +54,63 @@ impl Timer {
         Self {
             device: device.clone(),
             nanoseconds_per_tick: queue.get_timestamp_period().into(),
+            stamps_within_passes: device.features().contains(wgpu::Features::TIMESTAMP_QUERY_INSIDE_PASSES),
             queries,
-            spans: Vec::new(),
+            starts: Vec::new(),
             in_flight: VecDeque::new(),
             spare_buffers: Vec::new(),
             latest: Vec::new(),
         }
     }
 
-    /// Opens a span. Spans don't nest.
+    /// Opens a span, and a debug group of its name. Spans don't nest.
     pub fn begin(&mut self, encoder: &mut wgpu::CommandEncoder, name: &'static str) {
         encoder.push_debug_group(name);
-        if let Some((set, _)) = &self.queries {
-            encoder.write_timestamp(set, 2 * self.spans.len() as u32);
-            self.spans.push(name);
-        }
+        self.switch(encoder, Some(name));
     }
 
-    /// Closes the open span.
+    /// Closes the open span and its debug group.
     pub fn end(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        if let Some((set, _)) = &self.queries {
-            encoder.write_timestamp(set, 2 * self.spans.len() as u32 - 1);
-        }
+        self.switch(encoder, None);
         encoder.pop_debug_group();
+    }
+
+    /// Closes the open span and opens the `next`, with one timestamp and no debug group.
+    pub fn switch(&mut self, encoder: &mut wgpu::CommandEncoder, next: Option<&'static str>) {
+        self.stamp(next, |set, index| encoder.write_timestamp(set, index));
+    }
+
+    /// [Switches](Self::switch) without ending a compute pass, which would cost wgpu three more command buffers.
+    /// `false` if the device can't.
+    #[must_use]
+    pub fn switch_within(&mut self, pass: &mut wgpu::ComputePass<'_>, next: Option<&'static str>) -> bool {
+        let is_possible = self.queries.is_none() || self.stamps_within_passes;
+        if is_possible {
+            self.stamp(next, |set, index| pass.write_timestamp(set, index));
+        }
+        is_possible
+    }
+
+    fn stamp(&mut self, next: Option<&'static str>, write: impl FnOnce(&wgpu::QuerySet, u32)) {
+        let open = self.starts.last().copied().flatten();
+        if let Some((set, _)) = self.queries.as_ref().filter(|_| next != open) {
+            write(set, self.starts.len() as u32);
+            self.starts.push(next);
+        }
     }
 
     /// Sends the frame's timestamps on their way back once `encoder` is submitted.
     pub fn finish_frame(&mut self, encoder: &mut wgpu::CommandEncoder) {
         self.collect();
-        let Some((set, resolved)) = self.queries.as_ref().filter(|_| !self.spans.is_empty()) else { return };
+        let Some((set, resolved)) = self.queries.as_ref().filter(|_| !self.starts.is_empty()) else { return };
         let readable = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
         let ticks = self.spare_buffers.pop().unwrap_or_else(|| tick_buffer(&self.device, readable));
-        encoder.resolve_query_set(set, 0..2 * self.spans.len() as u32, resolved, 0);
+        encoder.resolve_query_set(set, 0..self.starts.len() as u32, resolved, 0);
         encoder.copy_buffer_to_buffer(resolved, 0, &ticks, 0, None);
         let mapped = Arc::new(OnceLock::new());
         let report = mapped.clone();
         encoder.map_buffer_on_submit(&ticks, wgpu::MapMode::Read, .., move |result| _ = report.set(result.is_ok()));
-        self.in_flight.push_back(TimedFrame { spans: std::mem::take(&mut self.spans), ticks, mapped });
+        self.in_flight.push_back(TimedFrame { starts: std::mem::take(&mut self.starts), ticks, mapped });
     }
 
     /// The passes of the newest frame that the GPU has finished, in order.
@@ -108,7 +130,10 @@ impl Timer {
             // Mapping fails only on a lost device, which the owner of the device hears of.
             let Ok(bytes) = frame.ticks.get_mapped_range(..) else { continue };
             self.latest.clear();
-            for (&name, &[begin, end]) in frame.spans.iter().zip(bytemuck::cast_slice::<u8, [u64; 2]>(&bytes)) {
+            for (&name, &[begin, end]) in
+                frame.starts.iter().zip(bytemuck::cast_slice::<u8, u64>(&bytes).array_windows())
+            {
+                let Some(name) = name else { continue };
                 let milliseconds = end.saturating_sub(begin) as f64 * self.nanoseconds_per_tick / 1e6;
                 match self.latest.iter_mut().find(|pass| pass.name == name) {
                     Some(pass) => pass.milliseconds += milliseconds,

@@ -53,6 +53,7 @@ impl Library {
         textures: &[TextureDescription],
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Self, Error> {
+        let _span = tracing::debug_span!("find_packs").entered();
         let cache = live.map_or_else(|| Arc::new(Cache::for_streaming(options)), |live| live.cache.clone());
         let in_use = live.iter().flat_map(|live| (0..live.packs.len()).filter_map(|texture| live.identity(texture)));
         let has_blocks = gpu.device.features().contains(wgpu::Features::TEXTURE_COMPRESSION_BC);

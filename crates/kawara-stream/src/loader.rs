@@ -112,6 +112,7 @@ pub fn load_now(
     uploader: &TileUploader,
     tiles: &[(TileId, Placement, u32)],
 ) -> Result<(), Error> {
+    let _span = tracing::debug_span!("pin_mips").entered();
     let threads = thread_count();
     // Rounds bound the staging memory. Each waits for the one before it, which the GPU copied meanwhile.
     for round in tiles.chunks(threads * 4 * BATCH_TILES) {

@@ -3,7 +3,7 @@
 use super::Recipe;
 use crate::{Error, Source, Usage, pack};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 use std::time::SystemTime;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
@@ -12,6 +12,8 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 const ALWAYS_HASHED_BYTES: u64 = 8 << 20;
 /// It is remembered under the file's path, size, time of change and first bytes.
 const STAMPED_BYTES: u64 = 1 << 20;
+/// In one read. The default of 8 KiB spends more time in system calls than in hashing.
+const READ_BYTES: usize = 96 << 10;
 /// Of the files that hold such a hash.
 pub const DIGEST_SUFFIX: &str = ".kawara-digest";
 
@@ -49,7 +51,8 @@ fn digest(path: &Path, cache_folder: &Path) -> io::Result<[u8; 16]> {
     }
     let read_whole = || {
         let mut hash = Xxh3Default::new();
-        io::copy(&mut File::open(path)?, &mut hash).map(|_| hash.digest128().to_le_bytes())
+        io::copy(&mut BufReader::with_capacity(READ_BYTES, File::open(path)?), &mut hash)
+            .map(|_| hash.digest128().to_le_bytes())
     };
     if metadata.len() <= ALWAYS_HASHED_BYTES {
         return read_whole();

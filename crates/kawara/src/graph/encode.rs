@@ -1,17 +1,14 @@
 //! Turns a frame's steps into wgpu commands.
 
-use std::collections::HashSet;
+use kawara_gpu::Timer;
 
-use rayon::prelude::*;
-
-use super::kernel::{Kernel, KernelKey, Pipeline, STREAM_GROUP};
-use super::{Draw, Graph, Resource, Step, Work};
+use super::bind::Bindable;
+use super::kernel::{Kernel, Pipeline, STREAM_GROUP};
+use super::{Draw, Graph, Step, Work};
 use crate::Error;
 
 /// Workgroups in each row of a dispatch over items; `ITEM_ROW` in `common/items.wgsl`.
 const ITEM_ROW: u32 = 32768;
-/// Textures with history swap every frame, so a bind group is in use if either of the last two used it.
-const BIND_GROUP_LIFETIME: u32 = 2;
 
 /// What steps bind that the graph doesn't own.
 pub struct Shared<'a> {
@@ -32,164 +29,162 @@ macro_rules! bind {
 }
 
 impl Graph {
-    /// Submits the steps added so far, if there are any, for work outside the graph that needs their results.
+    /// Submits the steps added so far, for work outside the graph that needs their results.
     pub fn submit_steps(&mut self, shared: &Shared) -> Result<(), Error> {
-        if !self.steps.is_empty() {
-            let mut encoder = self.new_encoder();
-            self.record(&mut encoder, shared)?;
-            self.gpu.queue.submit([encoder.finish()]);
-        }
-        Ok(())
-    }
-
-    pub fn new_encoder(&self) -> wgpu::CommandEncoder {
-        self.gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("frame") })
-    }
-
-    /// Records the remaining steps, and ends the frame. The caller submits what is left in `encoder`.
-    pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, shared: &Shared) -> Result<(), Error> {
-        let recorded = self.record(encoder, shared);
-        self.end_frame();
+        let mut encoder = new_encoder(&self.gpu.device);
+        let recorded = self.record(&mut encoder, shared);
+        self.submit(encoder);
         recorded
     }
 
-    /// Forgets the frame's uniforms, and frees what it didn't use.
-    fn end_frame(&mut self) {
+    pub fn new_encoder(&self) -> wgpu::CommandEncoder {
+        new_encoder(&self.gpu.device)
+    }
+
+    /// Records the remaining steps, and ends the frame. The caller [submits](Self::submit) what is left in `encoder`.
+    pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, shared: &Shared) -> Result<(), Error> {
+        let recorded = self.record(encoder, shared);
         self.uniforms.clear();
         self.resources.end_frame();
-        self.bind_groups.retain(|_, (_, age)| {
-            *age += 1;
-            *age <= BIND_GROUP_LIFETIME
-        });
+        self.kernels.end_frame(self.frame);
+        self.frame += 1;
+        recorded
     }
 
+    pub fn submit(&self, encoder: wgpu::CommandEncoder) {
+        submit(&self.gpu.queue, encoder);
+    }
+
+    /// Runs as many of the steps as it can: all, or else those that were kept.
     fn record(&mut self, encoder: &mut wgpu::CommandEncoder, shared: &Shared) -> Result<(), Error> {
-        let steps = std::mem::take(&mut self.steps);
-        self.gpu.queue.write_buffer(&self.uniform_buffer, 0, &self.uniforms);
-        self.compile(&steps, shared.stream_layout)?;
-        for pass in steps.chunk_by(|_, next| !matches!(next, Step::Pass(_) | Step::Submit)) {
-            match pass[0] {
-                Step::Pass(name) => self.encode_pass(encoder, name, &pass[1..], shared)?,
-                _ => _ = self.gpu.queue.submit([std::mem::replace(encoder, self.new_encoder()).finish()]),
+        let compiled = self.compile(shared).inspect_err(|_| {
+            self.drop_steps();
+            if self.compile(shared).is_err() {
+                self.steps.clear();
             }
-        }
-        Ok(())
+        });
+        self.kept_steps = 0;
+        compiled.and(self.record_compiled(encoder, shared))
     }
 
-    fn encode_pass(
-        &mut self,
-        encoder: &mut wgpu::CommandEncoder,
-        name: &'static str,
-        steps: &[Step],
-        shared: &Shared,
-    ) -> Result<(), Error> {
-        self.timer.begin(encoder, name);
-        // Dispatches in a row share one of wgpu's passes, each of which costs it a command buffer. So do draws in a row,
-        // with the first one's attachments: between two passes a tiler would store and load those.
-        let (mut compute, mut raster) = (None, None);
-        for step in steps {
-            match step {
-                Step::Clear(buffer, bytes) => {
-                    (compute, raster) = (None, None);
-                    encoder.clear_buffer(buffer, 0, Some(*bytes));
-                }
-                Step::Run { key, bindings, work } => {
-                    let group = self.bind_group(key, bindings, shared.structure)?;
-                    let (kernel, label) = (&self.kernels[key], Some(key.file));
-                    let stream = kernel.streams_textures.then_some(shared.stream_group);
-                    match (&kernel.pipeline, work) {
-                        (Pipeline::Compute { pipeline, workgroup_size }, _) => {
-                            raster = None;
-                            let descriptor = wgpu::ComputePassDescriptor { label: Some(name), timestamp_writes: None };
-                            let pass = compute
-                                .get_or_insert_with(|| encoder.begin_compute_pass(&descriptor).forget_lifetime());
-                            bind!(pass, pipeline, &group, stream);
-                            dispatch(pass, *workgroup_size, work);
-                        }
-                        (Pipeline::Draw(pipeline), Work::Draw(draw)) => {
-                            compute = None;
-                            let pass = raster.get_or_insert_with(|| begin_draw(encoder, label, draw).forget_lifetime());
-                            bind!(pass, pipeline, &group, stream);
-                            pass.draw_indirect(&draw.arguments, draw.offset);
-                        }
-                        (Pipeline::Rays(pipeline), Work::Items(count)) => {
-                            (compute, raster) = (None, None);
-                            let mut pass = encoder.begin_ray_tracing_pass(&wgpu::RayTracingPassDescriptor { label });
-                            bind!(pass, pipeline, &group, stream);
-                            pass.trace_rays(*count, 1, 1);
-                        }
-                        _ => unreachable!("ray steps take items, and raster steps a draw"),
-                    }
-                }
-                Step::Pass(_) | Step::Submit => unreachable!("these end a pass"),
-            }
-        }
-        drop((compute, raster));
-        self.timer.end(encoder);
-        Ok(())
-    }
-
-    fn compile(&mut self, steps: &[Step], stream: &wgpu::BindGroupLayout) -> Result<(), Error> {
-        let missing = steps.iter().filter_map(|step| match step {
-            Step::Run { key, .. } if !self.kernels.contains_key(key) => Some(key),
+    fn compile(&mut self, shared: &Shared) -> Result<(), Error> {
+        let keys = self.steps.iter().filter_map(|step| match step {
+            Step::Run { key, .. } => Some(key),
             _ => None,
         });
-        let missing: HashSet<_> = missing.collect();
-        if !missing.is_empty() {
-            let (gpu, shaders) = (&self.gpu, &self.shaders);
-            let compile = |key: &KernelKey| {
-                // A host's device may have lower limits than a shader needs, and wgpu's message names the one.
-                let kernel = gpu.attempt(|| Kernel::compile(gpu, shaders, key, stream))?;
-                Ok((key.clone(), kernel?))
-            };
-            let compiled = Vec::from_iter(missing).into_par_iter().with_max_len(1).map(compile);
-            self.kernels.extend(compiled.collect::<Result<Vec<_>, Error>>()?);
-        }
+        self.kernels.compile(&self.gpu, keys, shared.stream_layout, &mut self.resources)?;
         Ok(self.gpu.check()?)
     }
 
-    fn bind_group(
-        &mut self,
-        key: &KernelKey,
-        bindings: &[(&str, Resource)],
-        structure: Option<&wgpu::Tlas>,
-    ) -> Result<wgpu::BindGroup, Error> {
-        let kernel = &self.kernels[key];
-        let find = |name: &String| {
-            let own = bindings.iter().find(|(bound, _)| bound == name).map(|(_, resource)| resource);
-            let resource = own.or_else(|| self.resources.get(name)).cloned();
-            resource.ok_or_else(|| Error::shader(key.file, format!("no resource is declared for `{name}`")))
-        };
-        let resources = kernel.bindings.iter().map(find).collect::<Result<_, _>>()?;
-        let (group, age) =
-            self.bind_groups.entry((kernel.layout.clone(), resources)).or_insert_with_key(|(layout, resources)| {
-                let entries = (0..).zip(resources).filter_map(|(binding, resource)| {
-                    let resource = match resource {
-                        Resource::Buffer(buffer) => buffer.as_entire_binding(),
-                        &Resource::Uniform { offset, size } => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                            buffer: &self.uniform_buffer,
-                            offset,
-                            size: wgpu::BufferSize::new(size),
-                        }),
-                        Resource::Texture(view) => wgpu::BindingResource::TextureView(view),
-                        Resource::Sampler(sampler) => wgpu::BindingResource::Sampler(sampler),
-                        Resource::Structure(_) => structure?.as_binding(),
-                    };
-                    Some(wgpu::BindGroupEntry { binding, resource })
-                });
-                let entries = &entries.collect::<Vec<_>>();
-                (
-                    self.gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
-                        label: Some(key.file),
-                        layout,
-                        entries,
-                    }),
-                    0,
-                )
-            });
-        *age = 0;
-        Ok(group.clone())
+    fn record_compiled(&mut self, encoder: &mut wgpu::CommandEncoder, shared: &Shared) -> Result<(), Error> {
+        let Self { gpu, resources, timer, kernels, steps, .. } = self;
+        let _span = tracing::debug_span!("record").entered();
+        gpu.queue.write_buffer(&self.uniform_buffer, 0, &self.uniforms);
+        let (device, uniforms, structure) = (&gpu.device, &self.uniform_buffer, shared.structure);
+        let bindable = Bindable { device, resources, uniforms, structure, frame: self.frame };
+        let mut recorder = Recorder { encoder, timer, name: None, compute: None, raster: None };
+        for step in steps.drain(..) {
+            match step {
+                Step::Pass(name) => recorder.switch(Some(name)),
+                Step::Submit => submit(&gpu.queue, std::mem::replace(recorder.finish(), new_encoder(device))),
+                Step::Clear(buffer, bytes) => recorder.between_passes().clear_buffer(&buffer, 0, Some(bytes)),
+                Step::Run { key, bindings, work } => {
+                    let (kernel, binder) = kernels.get(&key);
+                    recorder.run(kernel, binder.group(kernel, &bindings, &bindable)?, shared.stream_group, &work);
+                }
+            }
+        }
+        Ok(())
     }
+}
+
+fn new_encoder(device: &wgpu::Device) -> wgpu::CommandEncoder {
+    device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("frame") })
+}
+
+fn submit(queue: &wgpu::Queue, encoder: wgpu::CommandEncoder) {
+    let commands = tracing::debug_span!("finish").in_scope(|| encoder.finish());
+    tracing::debug_span!("submit").in_scope(|| queue.submit([commands]));
+}
+
+/// Puts steps into as few of wgpu's passes as it can, since each costs up to three command buffers.
+struct Recorder<'a> {
+    encoder: &'a mut wgpu::CommandEncoder,
+    timer: &'a mut Timer,
+    /// Of the frame's pass that steps belong to.
+    name: Option<&'static str>,
+    /// It has a debug group open.
+    compute: Option<wgpu::ComputePass<'static>>,
+    /// Draws in a row have the first one's attachments: between two passes a tiler would store and load those.
+    raster: Option<wgpu::RenderPass<'static>>,
+}
+
+impl Recorder<'_> {
+    /// Ends one of the frame's passes, and starts the `next`.
+    fn switch(&mut self, next: Option<&'static str>) {
+        self.name = next;
+        if let Some(pass) = &mut self.compute
+            && self.timer.switch_within(pass, next)
+        {
+            if let Some(name) = next {
+                pass.pop_debug_group();
+                pass.push_debug_group(name);
+            }
+        } else {
+            self.between_passes();
+            self.timer.switch(self.encoder, next);
+        }
+    }
+
+    /// Leaves nothing open.
+    fn finish(&mut self) -> &mut wgpu::CommandEncoder {
+        self.switch(None);
+        self.between_passes()
+    }
+
+    fn between_passes(&mut self) -> &mut wgpu::CommandEncoder {
+        self.raster = None;
+        if let Some(mut pass) = self.compute.take() {
+            pass.pop_debug_group();
+        }
+        self.encoder
+    }
+
+    fn run(&mut self, kernel: &Kernel, group: &wgpu::BindGroup, stream: &wgpu::BindGroup, work: &Work) {
+        let (label, stream) = (self.name, kernel.streams_textures.then_some(stream));
+        match (&kernel.pipeline, work) {
+            (Pipeline::Compute { pipeline, workgroup_size }, _) => {
+                let mut pass = self.compute.take().unwrap_or_else(|| begin_compute(self.between_passes(), label));
+                bind!(pass, pipeline, group, stream);
+                dispatch(&mut pass, *workgroup_size, work);
+                self.compute = Some(pass);
+            }
+            (Pipeline::Draw(pipeline), Work::Draw(draw)) => {
+                let mut pass = self.raster.take().unwrap_or_else(|| begin_draw(self.between_passes(), label, draw));
+                bind!(pass, pipeline, group, stream);
+                pass.draw_indirect(&draw.arguments, draw.offset);
+                self.raster = Some(pass);
+            }
+            (Pipeline::Rays(pipeline), Work::Items(count)) => {
+                let mut pass = self.between_passes().begin_ray_tracing_pass(&wgpu::RayTracingPassDescriptor { label });
+                bind!(pass, pipeline, group, stream);
+                pass.trace_rays(*count, 1, 1);
+            }
+            _ => unreachable!("ray steps take items, and raster steps a draw"),
+        }
+    }
+}
+
+impl Drop for Recorder<'_> {
+    fn drop(&mut self) {
+        self.finish();
+    }
+}
+
+fn begin_compute(encoder: &mut wgpu::CommandEncoder, label: Option<&str>) -> wgpu::ComputePass<'static> {
+    let mut pass = encoder.begin_compute_pass(&Default::default()).forget_lifetime();
+    pass.push_debug_group(label.unwrap_or_default());
+    pass
 }
 
 fn dispatch(pass: &mut wgpu::ComputePass, workgroup_size: [u32; 3], work: &Work) {
@@ -207,7 +202,7 @@ fn dispatch(pass: &mut wgpu::ComputePass, workgroup_size: [u32; 3], work: &Work)
     }
 }
 
-fn begin_draw<'a>(encoder: &'a mut wgpu::CommandEncoder, label: Option<&str>, draw: &Draw) -> wgpu::RenderPass<'a> {
+fn begin_draw(encoder: &mut wgpu::CommandEncoder, label: Option<&str>, draw: &Draw) -> wgpu::RenderPass<'static> {
     fn operations<T: Default>(attachment: &wgpu::TextureView, clear: bool) -> wgpu::Operations<T> {
         let load = if clear { wgpu::LoadOp::Clear(T::default()) } else { wgpu::LoadOp::Load };
         let is_transient = attachment.texture().usage().contains(wgpu::TextureUsages::TRANSIENT_ATTACHMENT);
@@ -229,5 +224,5 @@ fn begin_draw<'a>(encoder: &'a mut wgpu::CommandEncoder, label: Option<&str>, dr
         ..Default::default()
     });
     pass.set_viewport(0.0, 0.0, draw.size[0] as f32, draw.size[1] as f32, 0.0, 1.0);
-    pass
+    pass.forget_lifetime()
 }

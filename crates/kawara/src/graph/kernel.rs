@@ -7,7 +7,7 @@ use kawara_gpu::Gpu;
 use wgpu::naga;
 use wgpu::util::TextureFormatExt;
 
-use super::shaders::{self, Shaders};
+use super::shaders::{self, Composed};
 use crate::Error;
 
 /// The bind group that belongs to the texture streamer.
@@ -41,10 +41,11 @@ pub enum Pipeline {
 }
 
 pub struct Kernel {
+    pub file: &'static str,
     pub pipeline: Pipeline,
     pub layout: wgpu::BindGroupLayout,
     /// The variable's name for each binding of group 0.
-    pub bindings: Vec<String>,
+    pub variables: Vec<String>,
     pub streams_textures: bool,
     pub imports: Vec<String>,
 }
@@ -52,12 +53,11 @@ pub struct Kernel {
 impl Kernel {
     pub fn compile(
         gpu: &Gpu,
-        shaders: &Shaders,
         key: &KernelKey,
+        source: Composed,
         stream: &wgpu::BindGroupLayout,
     ) -> Result<Self, Error> {
         let _span = tracing::debug_span!("compile", key.file).entered();
-        let source = shaders.compose(key.file, &key.constants)?;
         let mut module = shaders::parse(key.file, &source.text, |name| match key.program {
             Program::Compute(entry) => name == entry,
             Program::Rays => name.starts_with("ray_"),
@@ -71,7 +71,7 @@ impl Kernel {
             _ => wgpu::ShaderStages::RAY_GENERATION,
         };
         let streams_textures = module.global_variables.iter().any(|(_, variable)| variable.binding.is_some());
-        let (bindings, entries): (_, Vec<_>) = number_bindings(&mut module, stages).into_iter().unzip();
+        let (variables, entries): (_, Vec<_>) = number_bindings(&mut module, stages).into_iter().unzip();
 
         let (device, label) = (&gpu.device, Some(key.file));
         let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
@@ -96,7 +96,7 @@ impl Kernel {
         } else {
             Pipeline::Rays(ray_pipeline(device, label, &pipeline_layout, &module))
         };
-        Ok(Self { pipeline, layout, bindings, streams_textures, imports: source.imports })
+        Ok(Self { file: key.file, pipeline, layout, variables, streams_textures, imports: source.imports })
     }
 }
 

@@ -3,12 +3,13 @@
 //! Passes add steps that name a shader, and each shader variable is bound to the resource of the same name.
 //! Nothing runs until [`Graph::encode`], so that all of a frame's new shaders compile at once, on all cores.
 
+mod bind;
 mod encode;
 mod kernel;
+mod kernels;
 mod resources;
 mod shaders;
 
-use std::collections::HashMap;
 use std::fmt::{Display, Write};
 
 use kawara_gpu::{Gpu, Timer};
@@ -16,27 +17,29 @@ use kawara_stream::Streamer;
 
 pub use encode::Shared;
 pub use kernel::{DRAW_COLOR_FORMAT, DRAW_DEPTH_FORMAT};
-use kernel::{Kernel, KernelKey, Program, STREAM_GROUP};
+use kernel::{KernelKey, Program, STREAM_GROUP};
+use kernels::Kernels;
 pub use resources::{Resource, Resources, texture_descriptor};
-use shaders::Shaders;
 
 /// Room for a frame's uniforms; each takes at least 256 bytes.
 const UNIFORM_BYTES: u64 = 1 << 18;
+/// A shader zeroes up to this many bytes. The clear command is quicker for more, but it ends a compute pass.
+const MOST_BYTES_CLEARED_BY_SHADER: u64 = 1 << 16;
 
 pub struct Graph {
     pub gpu: Gpu,
     pub resources: Resources,
     pub timer: Timer,
-    shaders: Shaders,
-    kernels: HashMap<KernelKey, Kernel>,
+    kernels: Kernels,
     /// What the kernels that stream textures were compiled for.
     stream_layout: Option<wgpu::BindGroupLayout>,
-    /// With the number of frames since each was used.
-    bind_groups: HashMap<(wgpu::BindGroupLayout, Vec<Resource>), (wgpu::BindGroup, u32)>,
     uniform_buffer: wgpu::Buffer,
     uniform_alignment: usize,
     uniforms: Vec<u8>,
     steps: Vec<Step>,
+    /// So many of the first steps can't be [dropped](Self::drop_steps).
+    kept_steps: usize,
+    frame: u64,
 }
 
 enum Step {
@@ -66,16 +69,14 @@ pub struct Draw {
 
 impl Graph {
     pub fn new(gpu: &Gpu) -> Self {
-        let mut shaders = Shaders::default();
-        shaders.generate("generated/adapter", &format!("const IS_SOFTWARE = {};", gpu.is_software()));
+        let mut kernels = Kernels::default();
+        kernels.generate("generated/adapter", &format!("const IS_SOFTWARE = {};", gpu.is_software()));
         Self {
             gpu: gpu.clone(),
             resources: Resources::new(&gpu.device),
             timer: Timer::new(&gpu.device, &gpu.queue),
-            shaders,
-            kernels: HashMap::new(),
+            kernels,
             stream_layout: None,
-            bind_groups: HashMap::new(),
             uniform_buffer: gpu.device.create_buffer(&wgpu::BufferDescriptor {
                 label: Some("uniforms"),
                 size: UNIFORM_BYTES,
@@ -85,14 +86,14 @@ impl Graph {
             uniform_alignment: gpu.device.limits().min_uniform_buffer_offset_alignment as usize,
             uniforms: Vec::new(),
             steps: Vec::new(),
+            kept_steps: 0,
+            frame: 0,
         }
     }
 
     /// Sets the text of a file that shaders import from `generated/`. A change recompiles those that do.
     pub fn generate(&mut self, name: &'static str, text: &str) {
-        if self.shaders.generate(name, text) {
-            self.forget_kernels(name);
-        }
+        self.kernels.generate(name, text);
     }
 
     /// Sets `generated/stream`. The layout of the streamer's bind group may differ even where that text doesn't.
@@ -101,13 +102,8 @@ impl Graph {
         self.generate(NAME, &streamer.shader_source(STREAM_GROUP));
         let layout = streamer.bind_group_layout();
         if self.stream_layout.replace(layout.clone()).as_ref() != Some(layout) {
-            self.forget_kernels(NAME);
+            self.kernels.forget(NAME);
         }
-    }
-
-    /// Has the shaders that import this file compiled again.
-    fn forget_kernels(&mut self, import: &str) {
-        self.kernels.retain(|_, kernel| !kernel.imports.iter().any(|name| name == import));
     }
 
     /// Starts the pass under whose name the following steps are timed and marked.
@@ -117,7 +113,12 @@ impl Graph {
 
     /// Takes back the steps so far, whose results are still there from the last frame. Their resources stay declared.
     pub fn drop_steps(&mut self) {
-        self.steps.clear();
+        self.steps.truncate(self.kept_steps);
+    }
+
+    /// Has the steps so far run even if the rest of the frame's are dropped.
+    pub fn keep_steps(&mut self) {
+        self.kept_steps = self.steps.len();
     }
 
     /// Ends the pass and hands all steps so far to the GPU, which works on them while the rest are recorded.
@@ -138,7 +139,11 @@ impl Graph {
 
     /// Zeroes a buffer's first bytes.
     pub fn clear_start(&mut self, buffer: &wgpu::Buffer, bytes: u64) {
-        self.steps.push(Step::Clear(buffer.clone(), bytes));
+        if bytes > MOST_BYTES_CLEARED_BY_SHADER {
+            return self.steps.push(Step::Clear(buffer.clone(), bytes));
+        }
+        let words = Resource::BufferStart(buffer.clone(), bytes);
+        self.compute("graph/clear", "clear").bind("words_out", words).items((bytes / 4) as u32);
     }
 
     /// Begins a step that runs a compute entry point.

@@ -7,9 +7,11 @@
 use std::collections::HashMap;
 
 /// Anything that can be bound.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Resource {
     Buffer(wgpu::Buffer),
+    /// So many bytes of a buffer.
+    BufferStart(wgpu::Buffer, u64),
     /// A range of the frame's uniform buffer, in bytes.
     Uniform {
         offset: u64,
@@ -58,21 +60,30 @@ struct Entry {
     is_new: bool,
 }
 
+/// What a WGSL variable is bound to, in a form that is quicker to look up than its name.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    index: usize,
+    is_previous: bool,
+}
+
 pub struct Resources {
     device: wgpu::Device,
-    entries: HashMap<&'static str, Entry>,
+    /// Of each name that there has been, in `entries`.
+    indices: HashMap<String, usize>,
+    entries: Vec<Option<Entry>>,
 }
 
 impl Resources {
     pub fn new(device: &wgpu::Device) -> Self {
-        Self { device: device.clone(), entries: HashMap::new() }
+        Self { device: device.clone(), indices: HashMap::new(), entries: Vec::new() }
     }
 
     /// Declares a resource that its owner made.
     pub fn set(&mut self, name: &'static str, resource: impl Into<Resource>) {
-        let current = resource.into();
-        let is_new = self.entries.get(name).is_none_or(|old| old.current != current);
-        self.entries.insert(name, Entry { current, previous: None, declared: true, is_new });
+        let (current, entry) = (resource.into(), self.entry_mut(name));
+        let is_new = entry.as_ref().is_none_or(|old| old.current != current);
+        *entry = Some(Entry { current, previous: None, declared: true, is_new });
     }
 
     /// Declares a storage buffer, zeroed when new.
@@ -120,40 +131,43 @@ impl Resources {
 
     /// Declares a texture whose contents from the last frame stay readable as `previous_name`.
     pub fn history(&mut self, name: &'static str, format: wgpu::TextureFormat, size: impl Shape) -> wgpu::TextureView {
-        let spare = self.entries.get_mut(name).and_then(|entry| entry.previous.take());
+        let spare = self.entry_mut(name).as_mut().and_then(|entry| entry.previous.take());
         let previous = self.texture(name, format, size);
         let is_new = self.is_new(name) || spare.is_none();
-        self.entries.remove(name);
-        if let Some(spare) = spare {
-            self.set(name, spare);
-        }
+        *self.entry_mut(name) = spare.map(|current| Entry { current, previous: None, declared: true, is_new });
         let view = self.texture(name, format, size);
-        self.entries.insert(
-            name,
-            Entry { current: (&view).into(), previous: Some((&previous).into()), declared: true, is_new },
-        );
+        *self.entry_mut(name) =
+            Some(Entry { current: (&view).into(), previous: Some((&previous).into()), declared: true, is_new });
         view
     }
 
     /// Whether this frame's declaration of `name` made it afresh.
     pub fn is_new(&self, name: &str) -> bool {
-        self.entries.get(name).is_none_or(|entry| entry.is_new)
+        self.entry(name).is_none_or(|entry| entry.is_new)
     }
 
     /// The texture if this frame has declared it so far, and else one black texel. A shader must have something
     /// bound for each input that it names, also for those that its constants say don't exist.
     pub fn declared_or_black(&mut self, name: &str) -> Resource {
-        let declared = self.entries.get(name).filter(|entry| entry.declared).map(|entry| entry.current.clone());
+        let declared = self.entry(name).filter(|entry| entry.declared).map(|entry| entry.current.clone());
         declared.unwrap_or_else(|| (&self.texture("black", wgpu::TextureFormat::Rgba16Float, [1, 1])).into())
     }
 
-    /// The resource that a WGSL variable of this name is bound to.
+    /// The resource of this name.
     pub fn get(&self, name: &str) -> Option<&Resource> {
-        let name = name.strip_suffix("_out").unwrap_or(name);
-        match name.strip_prefix("previous_") {
-            Some(name) => self.entries.get(name)?.previous.as_ref(),
-            None => self.entries.get(name).map(|entry| &entry.current),
-        }
+        self.entry(name).map(|entry| &entry.current)
+    }
+
+    /// Where the resource for a WGSL variable of this name is, whenever there is one.
+    pub fn slot(&mut self, variable: &str) -> Slot {
+        let name = variable.strip_suffix("_out").unwrap_or(variable);
+        let previous = name.strip_prefix("previous_");
+        Slot { index: self.index(previous.unwrap_or(name)), is_previous: previous.is_some() }
+    }
+
+    pub fn in_slot(&self, slot: Slot) -> Option<&Resource> {
+        let entry = self.entries[slot.index].as_ref()?;
+        if slot.is_previous { entry.previous.as_ref() } else { Some(&entry.current) }
     }
 
     /// A texture that an earlier pass of this frame always declares.
@@ -166,7 +180,26 @@ impl Resources {
 
     /// Frees what the frame didn't declare.
     pub fn end_frame(&mut self) {
-        self.entries.retain(|_, entry| std::mem::take(&mut entry.declared));
+        for entry in &mut self.entries {
+            entry.take_if(|entry| !std::mem::take(&mut entry.declared));
+        }
+    }
+
+    fn index(&mut self, name: &str) -> usize {
+        self.indices.get(name).copied().unwrap_or_else(|| {
+            self.indices.insert(name.into(), self.entries.len());
+            self.entries.push(None);
+            self.entries.len() - 1
+        })
+    }
+
+    fn entry(&self, name: &str) -> Option<&Entry> {
+        self.entries[*self.indices.get(name)?].as_ref()
+    }
+
+    fn entry_mut(&mut self, name: &str) -> &mut Option<Entry> {
+        let index = self.index(name);
+        &mut self.entries[index]
     }
 }
 

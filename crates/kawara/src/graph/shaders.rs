@@ -74,6 +74,7 @@ impl Shaders {
 
 /// Parses a shader and keeps only what the entry points that pass `keep` use.
 pub fn parse(file: &str, text: &str, keep: impl Fn(&str) -> bool) -> Result<naga::Module, Error> {
+    let _span = tracing::debug_span!("parse").entered();
     let mut module =
         naga::front::wgsl::parse_str(text).map_err(|error| Error::shader(file, error.emit_to_string(text)))?;
     module.entry_points.retain(|entry| keep(&entry.name));

@@ -66,6 +66,7 @@ impl Renderer {
         mut plan: Plan,
         is_still: bool,
     ) -> Result<&Frame, Error> {
+        let _span = tracing::debug_span!("frame").entered();
         let (view, previous) = self.next_view(camera, size, &plan, is_still)?;
         plan.starts_afresh = view.frame == 0;
         self.world.follow(&self.scene, camera.position, plan.starts_afresh);
@@ -82,12 +83,15 @@ impl Renderer {
         let mut encoder = self.graph.new_encoder();
         self.graph.timer.begin(&mut encoder, "texture_uploads");
         let moving_fast = view.moves_fast(&previous, self.world.placement.radius);
-        self.streamer.begin_frame(&mut encoder, FrameHints { every_pixel: is_still, moving_fast })?;
+        let hints = FrameHints { every_pixel: is_still, moving_fast };
+        tracing::debug_span!("tiles").in_scope(|| self.streamer.begin_frame(&mut encoder, hints))?;
         self.graph.timer.end(&mut encoder);
 
         self.graph.uniform("view", &view.uniform(&previous, &self.world.placement));
         self.graph.resources.buffer("counters", COUNTER_BYTES);
-        let added = self.update_scene(&mut encoder, &plan).and_then(|()| self.add_passes(&view, &plan, is_still));
+        let added = self.update_scene(&mut encoder, &plan);
+        let added =
+            added.and_then(|()| tracing::debug_span!("passes").in_scope(|| self.add_passes(&view, &plan, is_still)));
         if added.is_err() {
             self.graph.drop_steps();
         }
@@ -97,7 +101,7 @@ impl Renderer {
         self.streamer.end_frame(&mut encoder);
         self.graph.timer.end(&mut encoder);
         self.graph.timer.finish_frame(&mut encoder);
-        gpu.queue.submit([encoder.finish()]);
+        self.graph.submit(encoder);
         // History goes with such a frame, which has not declared all its resources.
         let frame = encoded.and(added).inspect_err(|_| self.cut())?;
 
@@ -110,16 +114,21 @@ impl Renderer {
 
     /// Uploads what changed, deforms what has a new pose, and has the acceleration structures follow both.
     fn update_scene(&mut self, encoder: &mut wgpu::CommandEncoder, plan: &Plan) -> Result<(), Error> {
+        let _span = tracing::debug_span!("scene").entered();
         let (graph, scene) = (&mut self.graph, &self.scene);
         let declared = self.world.declare(graph).and_then(|()| self.deformer.deform(graph, scene, &self.world));
         // Uploads that were added before a failure count as done, so they go all the same.
-        graph.submit_steps(&shared(&self.streamer, None))?;
+        graph.keep_steps();
         declared?;
         if plan.traces_rays() {
             self.ray_scene.get_or_insert_with(|| RayScene::new(&graph.gpu));
         }
         // One that fails halfway is dropped.
         if let Some(mut ray_scene) = self.ray_scene.take() {
+            let _span = tracing::debug_span!("ray_scene").entered();
+            if !self.world.instances.posed().is_empty() {
+                graph.submit_steps(&shared(&self.streamer, None))?;
+            }
             ray_scene.update(graph, encoder, scene, &self.world, plan)?;
             self.ray_scene = Some(ray_scene);
         }

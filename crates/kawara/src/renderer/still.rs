@@ -53,7 +53,7 @@ impl Renderer {
     fn still_frame(&mut self, camera: &Camera, size: [u32; 2], plan: Plan) -> Result<(), Error> {
         self.submit_frame(camera, size, plan, true)?;
         self.graph.gpu.wait()?;
-        Ok(self.streamer.flush()?)
+        Ok(tracing::debug_span!("load_tiles").in_scope(|| self.streamer.flush())?)
     }
 
     fn still_frame_count(&self, plan: &Plan) -> u32 {
