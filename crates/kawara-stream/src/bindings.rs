@@ -187,14 +187,17 @@ pub fn texture_descriptor(
     }
 }
 
-/// The compute pipelines of `entries` in `source`, and the layout of their bindings, which are of `types`.
+/// The layout of some bindings, and compute pipelines that share them.
+pub type Program<const COUNT: usize> = (wgpu::BindGroupLayout, [wgpu::ComputePipeline; COUNT]);
+
+/// The compute pipelines of `entries` in `source`, whose bindings are of `types`.
 pub fn pipelines<const COUNT: usize>(
     device: &wgpu::Device,
     label: &str,
     source: &str,
     types: &[wgpu::BindingType],
     entries: [&str; COUNT],
-) -> (wgpu::BindGroupLayout, [wgpu::ComputePipeline; COUNT]) {
+) -> Program<COUNT> {
     let (label, visibility) = (Some(label), wgpu::ShaderStages::COMPUTE);
     let entry = |(binding, &ty)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
     let bindings: Vec<_> = (0..).zip(types).map(entry).collect();

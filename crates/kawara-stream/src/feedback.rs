@@ -1,8 +1,9 @@
 //! Collects what sampling wanted into a ranked queue, and reads that back without a stall.
 
-use crate::bindings::{bind_group, buffer, dispatch, pipelines, storage};
+use crate::bindings::{Program, bind_group, buffer, dispatch, pipelines, storage};
 use crate::schedule::Request;
 use crate::{FrameHints, Grain};
+use kawara_gpu::{Gpu, GpuError};
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 use wgpu::BufferUsages;
@@ -59,28 +60,41 @@ pub struct Collector {
     tile_count: u32,
     pipelines: [wgpu::ComputePipeline; 4],
     group: wgpu::BindGroup,
+    marks: wgpu::Buffer,
     queue: wgpu::Buffer,
     in_flight: VecDeque<Readback>,
     spare: Vec<wgpu::Buffer>,
 }
 
 impl Collector {
-    /// `marks` has two words for each tile. The queue holds `capacity` requests.
-    pub fn new(device: &wgpu::Device, state: &wgpu::Buffer, marks: &wgpu::Buffer, grain: Grain, capacity: u32) -> Self {
-        let (label, tile_count) = ("tile requests", (marks.size() / 8) as u32);
+    /// What ranks marks.
+    pub fn program(device: &wgpu::Device) -> Program<4> {
         let source = concat!(include_str!("shaders/tables.wgsl"), include_str!("shaders/rank.wgsl"));
         let entries = ["resolve_regions", "count", "sum_counts", "enqueue"];
-        let (layout, pipelines) = pipelines(device, label, source, &[true, false, false].map(storage), entries);
+        pipelines(device, "tile requests", source, &[true, false, false].map(storage), entries)
+    }
+
+    /// `marks` has two words for each tile. The queue holds `capacity` requests.
+    pub fn new(
+        device: &wgpu::Device,
+        (layout, pipelines): &Program<4>,
+        state: &wgpu::Buffer,
+        marks: &wgpu::Buffer,
+        grain: Grain,
+        capacity: u32,
+    ) -> Self {
+        let (label, tile_count) = ("tile requests", (marks.size() / 8) as u32);
         let bytes = 4 * (HEADER_WORDS as u64 + u64::from(capacity.min(tile_count)));
         let queue =
             buffer(device, label, bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
-        let group = bind_group(device, label, &layout, [state, marks, &queue].map(wgpu::Buffer::as_entire_binding));
+        let group = bind_group(device, label, layout, [state, marks, &queue].map(wgpu::Buffer::as_entire_binding));
         Self {
             device: device.clone(),
             grain,
             tile_count,
-            pipelines,
+            pipelines: pipelines.clone(),
             group,
+            marks: marks.clone(),
             queue,
             in_flight: VecDeque::new(),
             spare: Vec::new(),
@@ -101,6 +115,15 @@ impl Collector {
         let signal = mapped.clone();
         encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |_| _ = signal.set(()));
         self.in_flight.push_back(Readback { frame, phase, buffer, mapped });
+    }
+
+    /// Waits for the GPU, and forgets all marks and reports.
+    pub fn clear(&mut self, gpu: &Gpu) -> Result<(), GpuError> {
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        encoder.clear_buffer(&self.marks, 0, None);
+        gpu.queue.submit([encoder.finish()]);
+        self.in_flight.clear();
+        gpu.wait()
     }
 
     /// The oldest report that has come back. Its frame, and all before it, are finished.
@@ -144,8 +167,9 @@ mod tests {
         let marks: Vec<[u32; 2]> =
             (0..1000).map(|tile| if tile % 4 == 0 { [1, 1 + tile * 7 % 255] } else { [0; 2] }).collect();
         let storage = |words: &[u32]| gpu.buffer_with("test", BufferUsages::STORAGE, bytemuck::cast_slice(words));
+        let program = Collector::program(&gpu.device);
         let mut collector =
-            Collector::new(&gpu.device, &storage(&state), &storage(marks.as_flattened()), Grain::Tile, 100);
+            Collector::new(&gpu.device, &program, &storage(&state), &storage(marks.as_flattened()), Grain::Tile, 100);
         let reports = [1, 2, 3, 4].map(|frame| {
             let mut encoder = gpu.device.create_command_encoder(&Default::default());
             collector.collect(&mut encoder, frame, Phase { period: 1, pixel: [0, 0] });

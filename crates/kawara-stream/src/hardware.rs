@@ -93,6 +93,14 @@ impl Replay {
         gpu.queue.submit([encoder.finish()]);
         Ok(())
     }
+
+    /// Empties every map into `collector`, and counts rounds from the start.
+    pub fn clear(&mut self, gpu: &Gpu, collector: &mut Collector) -> Result<(), GpuError> {
+        self.round = None;
+        self.run(gpu, collector, Default::default(), true)?;
+        self.rounds = 0;
+        Ok(())
+    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The packs of a streamer's textures. One that turns out to be damaged or gone is baked again.
 
-use crate::bake::{self, Cache, Recipe};
+use crate::bake::{self, Cache, Names, Recipe};
 use crate::catalog::{Catalog, MAX_TILES, TileId};
 use crate::layout::MAX_STORED_BYTES;
 use crate::pack::{self, Pack};
@@ -20,10 +20,20 @@ const MAX_REPAIRS: u32 = 3;
 pub struct Library {
     pub catalog: Catalog,
     cache: Arc<Cache>,
+    names: Arc<Names>,
     recipes: Vec<Recipe>,
     packs: Vec<Mutex<Arc<Pack>>>,
     /// How often each was baked again. The lock is held during a repair.
     repairs: Vec<Mutex<u32>>,
+}
+
+/// What a library is opened for.
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose {
+    /// To take the place of the live one, if there is one.
+    Use,
+    /// To read and bake images ahead of that.
+    Preparation,
 }
 
 /// What a thread keeps between the reads of one batch.
@@ -45,17 +55,20 @@ impl Reader {
 }
 
 impl Library {
-    /// Beside a `live` library it shares that one's cache, and spares its packs.
+    /// Beside a `live` library it shares that one's cache and packs.
     pub fn open(
         gpu: &Gpu,
         options: &Options,
         live: Option<&Self>,
+        purpose: Purpose,
         textures: &[TextureDescription],
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Self, Error> {
         let _span = tracing::debug_span!("find_packs").entered();
         let cache = live.map_or_else(|| Arc::new(Cache::for_streaming(options)), |live| live.cache.clone());
-        let in_use = live.iter().flat_map(|live| (0..live.packs.len()).filter_map(|texture| live.identity(texture)));
+        let names = live.map_or_else(Arc::default, |live| live.names.clone());
+        let open = live.iter().flat_map(|live| &live.packs).map(|pack| lock(pack).clone());
+        let open = open.filter_map(|pack| Some((pack.path.file_name()?.into(), pack))).collect();
         let has_blocks = gpu.device.features().contains(wgpu::Features::TEXTURE_COMPRESSION_BC);
         let mut recipes = bake::recipes(textures, options, has_blocks);
         if options.store == Store::Reserved {
@@ -64,14 +77,18 @@ impl Library {
                 recipe.plain |= recipe.measure()?.iter().any(|side| !side.is_multiple_of(4));
             }
         }
-        let (packs, _) = bake::packs(&cache, &recipes, &in_use.collect(), progress)?;
+        let named = match purpose {
+            Purpose::Use => names.recall(&recipes, &cache.folder)?,
+            Purpose::Preparation => names.learn(&recipes, &cache.folder)?,
+        };
+        let (packs, _) = bake::packs(&cache, &recipes, &named, &open, progress)?;
         let tiles: u64 = packs.iter().map(|pack| u64::from(pack.layout.tile_count())).sum();
         if tiles > MAX_TILES {
             return Err(Error::TooManyTiles { tiles, limit: MAX_TILES });
         }
         let catalog = Catalog::new(packs.iter().map(|pack| pack.layout.clone()).collect());
         let repairs = packs.iter().map(|_| Mutex::new(0)).collect();
-        Ok(Self { catalog, cache, recipes, repairs, packs: packs.into_iter().map(Mutex::new).collect() })
+        Ok(Self { catalog, cache, names, recipes, repairs, packs: packs.into_iter().map(Mutex::new).collect() })
     }
 
     pub fn description(&self, texture: usize) -> &TextureDescription {

@@ -123,7 +123,7 @@ pub fn load_now(
         };
         // Not rayon's threads: a repair holds a lock while it bakes on those.
         let sent = thread::scope(|scope| {
-            let parts = round.chunks(round.len().div_ceil(threads));
+            let parts = round.chunks(round.len().div_ceil(threads).max(BATCH_TILES));
             let spawned: Vec<_> =
                 parts.map(|part| thread::Builder::new().spawn_scoped(scope, move || upload(part))).collect();
             let join = |thread: thread::ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
@@ -132,7 +132,5 @@ pub fn load_now(
         gpu.wait()?;
         uploader.submit(sent)?;
     }
-    gpu.wait()?;
-    uploader.trim();
-    Ok(())
+    Ok(gpu.wait()?)
 }

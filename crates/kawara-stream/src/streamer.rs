@@ -1,18 +1,18 @@
 //! The loop that joins the parts: feedback, scheduler, loader, store and page table.
 
-use crate::bindings::{Bindings, buffer};
+use crate::bindings::{Bindings, Program, buffer};
 use crate::feedback::{Collector, Phase};
 use crate::hardware::Replay;
-use crate::library::Library;
+use crate::library::{Library, Purpose};
 use crate::loader::{self, Arrival, Loader};
-use crate::schedule::{Frames, Request, Scheduler};
+use crate::schedule::{Frames, Release, Request, Scheduler};
 use crate::store::{self, TileStore};
 use crate::system_cache::SystemCache;
 use crate::tables::Tables;
 use crate::{Error, Feedback, FrameHints, Options, Progress, Statistics, TextureDescription, budget};
 use kawara_gpu::{Gpu, GpuError, TileUploader};
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 /// A 4K frame makes a few thousand requests. Any beyond these wait for the next frame.
@@ -31,7 +31,7 @@ pub struct Streamer {
     options: Options,
     library: Arc<Library>,
     loader: Loader,
-    uploader: TileUploader,
+    tools: Arc<Tools>,
     scheduler: Scheduler,
     store: Box<dyn TileStore>,
     tables: Tables,
@@ -63,6 +63,14 @@ pub struct Streamer {
     failure: Option<Error>,
 }
 
+/// What is slow to make, and serves any list of textures.
+#[derive(Debug)]
+struct Tools {
+    uploader: TileUploader,
+    publishing: OnceLock<Program<1>>,
+    ranking: OnceLock<Program<4>>,
+}
+
 impl Streamer {
     /// Opens `textures`, whose indices are their ids in shaders. It bakes those that the cache lacks, and loads the
     /// coarsest mips of all, so that the first frame has a whole picture.
@@ -74,24 +82,37 @@ impl Streamer {
     ) -> Result<Self, Error> {
         let options = options.resolve(gpu)?;
         let ceiling_bytes = budget::ceiling(gpu, options.budget_mib)?;
-        let library = Library::open(gpu, &options, None, textures, progress)?;
-        Self::over(gpu, options, Arc::new(library), ceiling_bytes)
+        let library = Library::open(gpu, &options, None, Purpose::Use, textures, progress)?;
+        let tools = Tools { uploader: TileUploader::new(gpu), publishing: OnceLock::new(), ranking: OnceLock::new() };
+        Self::over(gpu, options, Arc::new(library), Arc::new(tools), ceiling_bytes)
     }
 
     /// A streamer that holds only the pinned tiles of `library`.
-    fn over(gpu: &Gpu, options: Options, library: Arc<Library>, ceiling_bytes: u64) -> Result<Self, Error> {
-        let (catalog, uploader) = (&library.catalog, TileUploader::new(gpu));
-        let mut opened = store::open(&options, gpu, &uploader, &library, ceiling_bytes)?;
-        loader::load_now(gpu, &library, &uploader, &opened.pinned)?;
+    fn over(
+        gpu: &Gpu,
+        options: Options,
+        library: Arc<Library>,
+        tools: Arc<Tools>,
+        ceiling_bytes: u64,
+    ) -> Result<Self, Error> {
+        let (catalog, uploader) = (&library.catalog, &tools.uploader);
+        let mut opened = store::open(&options, gpu, uploader, &library, ceiling_bytes)?;
+        loader::load_now(gpu, &library, uploader, &opened.pinned)?;
 
         let streams = opened.pinned.len() < catalog.tile_count() as usize;
+        if !streams {
+            uploader.trim();
+        }
         let mut pages = vec![0; catalog.tile_count().max(1) as usize];
         opened.pinned.iter().for_each(|&(tile, _, word)| pages[tile as usize] = word);
         let first_pinned_mips = opened.textures.iter().map(|&(_, mip)| mip);
-        let mut tables = Tables::new(gpu, &library, first_pinned_mips, &pages, options.ranking, streams);
-        let marks = buffer(&gpu.device, "tile marks", 8 * pages.len() as u64, wgpu::BufferUsages::STORAGE);
-        let collector =
-            streams.then(|| Collector::new(&gpu.device, &tables.state, &marks, options.grain, QUEUE_CAPACITY));
+        let publishing = streams.then(|| tools.publishing.get_or_init(|| Tables::program(&gpu.device)));
+        let mut tables = Tables::new(gpu, &library, first_pinned_mips, &pages, options.ranking, publishing);
+        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST;
+        let marks = buffer(&gpu.device, "tile marks", 8 * pages.len() as u64, usage);
+        let ranking = streams.then(|| tools.ranking.get_or_init(|| Collector::program(&gpu.device)));
+        let collector = ranking
+            .map(|ranking| Collector::new(&gpu.device, ranking, &tables.state, &marks, options.grain, QUEUE_CAPACITY));
         let replay = (streams && options.feedback == Feedback::Hardware)
             .then(|| Replay::new(gpu, catalog, opened.reserved, options.grain, [&tables.state, &marks]))
             .transpose()?;
@@ -102,7 +123,7 @@ impl Streamer {
         let virtual_bytes = catalog.layouts.iter().map(|layout| layout.bytes()).sum();
         let streamer = Self {
             gpu: gpu.clone(),
-            loader: Loader::new(gpu, &library, &uploader, streams)?,
+            loader: Loader::new(gpu, &library, uploader, streams)?,
             scheduler: Scheduler::new(catalog, opened.textures.into_iter(), opened.pool),
             awaits_replay: false,
             group: bindings.group(&gpu.device, [&tables.state, &tables.pages, &marks], &views),
@@ -117,7 +138,7 @@ impl Streamer {
             failure: None,
             options,
             library,
-            uploader,
+            tools,
             tables,
             marks,
             collector,
@@ -188,6 +209,7 @@ impl Streamer {
 
     /// Adds, removes or replaces textures between frames, and waits for the GPU. Those that stay are as sharp in the
     /// next frame as they were, whatever their new ids. If a new one can't be opened, nothing changes.
+    /// An image that is in use or was [prepared](Self::prepare) is read again only if its file's size or time is new.
     ///
     /// In the atlas store, pipelines stay valid unless there were or are no textures. In the others, make them anew
     /// from [`Self::shader_source`] and [`Self::bind_group_layout`].
@@ -196,7 +218,8 @@ impl Streamer {
         textures: &[TextureDescription],
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<(), Error> {
-        let new = self.afresh(Arc::new(self.open_library(textures, progress)?))?;
+        let library = Arc::new(self.open_library(Purpose::Use, textures, progress)?);
+        let new = Self::over(&self.gpu, self.options.clone(), library, self.tools.clone(), self.ceiling_bytes)?;
         let ids: HashMap<_, _> = (0..textures.len()).map(|texture| (new.library.identity(texture), texture)).collect();
         let request = |tile| {
             let (texture, index) = self.library.catalog.locate(tile);
@@ -204,21 +227,21 @@ impl Streamer {
         };
         let requests: Vec<_> = self.scheduler.in_use().filter_map(request).collect();
         // The old pool goes before the new one fills, so that the two never exceed the budget together.
-        *self = new;
+        *self = Self { limit_bytes: self.limit_bytes, other_use: self.other_use, ..new };
         self.scheduler.report(&requests, true);
         self.flush()
     }
 
     /// Bakes those of `textures` that [`Self::set_textures`] would have to, and fails if one can't be opened.
     pub fn prepare(&self, textures: &[TextureDescription], progress: &(dyn Fn(Progress) + Sync)) -> Result<(), Error> {
-        self.open_library(textures, progress).map(drop)
+        self.open_library(Purpose::Preparation, textures, progress).map(drop)
     }
 
     /// Forgets all feedback and all tiles but the pinned ones, so that what follows doesn't depend on earlier frames.
     /// Pipelines stay valid.
     pub fn clear(&mut self) -> Result<(), Error> {
-        if self.collector.is_some() && (self.frames.begun > 0 || self.counted.tiles_loaded > 0) {
-            *self = self.afresh(self.library.clone())?;
+        if self.collector.is_some() && (self.frames.begun > 0 || self.scheduler.pool.bytes() > 0) {
+            self.unless_faulty(Self::empty)?;
         }
         Ok(())
     }
@@ -259,15 +282,11 @@ impl Streamer {
 
     fn open_library(
         &self,
+        purpose: Purpose,
         textures: &[TextureDescription],
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Library, Error> {
-        Library::open(&self.gpu, &self.options, Some(&self.library), textures, progress)
-    }
-
-    fn afresh(&self, library: Arc<Library>) -> Result<Self, Error> {
-        let new = Self::over(&self.gpu, self.options.clone(), library, self.ceiling_bytes)?;
-        Ok(Self { limit_bytes: self.limit_bytes, other_use: self.other_use, ..new })
+        Library::open(&self.gpu, &self.options, Some(&self.library), purpose, textures, progress)
     }
 
     fn unless_faulty(&mut self, step: fn(&mut Self) -> Result<(), GpuError>) -> Result<(), GpuError> {
@@ -294,14 +313,40 @@ impl Streamer {
         self.read_feedback();
         self.start_loads(FLUSH_TILES)?;
         while self.scheduler.loading > 0 {
-            if self.held_back.is_none() {
-                self.held_back = self.loader.arrival(true)?;
-            }
-            self.submit_arrivals(u32::MAX)?;
-            self.gpu.poll()?;
+            self.await_arrival()?;
             self.start_loads(FLUSH_TILES)?;
         }
         Ok(())
+    }
+
+    /// Waits for a load that has been started, and submits all that have arrived.
+    fn await_arrival(&mut self) -> Result<(), GpuError> {
+        if self.held_back.is_none() {
+            self.held_back = self.loader.arrival(true)?;
+        }
+        self.submit_arrivals(u32::MAX)?;
+        self.gpu.poll()
+    }
+
+    /// Releases the whole pool. Tiles that stayed would decide where later ones go, and so the last bits of samples.
+    fn empty(&mut self) -> Result<(), GpuError> {
+        while self.scheduler.loading > 0 {
+            self.await_arrival()?;
+        }
+        if let Some(collector) = &mut self.collector {
+            self.replay.iter_mut().try_for_each(|replay| replay.clear(&self.gpu, collector))?;
+            collector.clear(&self.gpu)?;
+        }
+        self.note_changes();
+        let releases = self.scheduler.clear();
+        self.note_changes();
+        (self.frames, self.quiet, self.awaits_replay, self.failure) = Default::default();
+        self.release(releases)
+    }
+
+    fn release(&mut self, releases: Vec<Release>) -> Result<(), GpuError> {
+        let (catalog, uploader) = (&self.library.catalog, &self.tools.uploader);
+        releases.into_iter().try_for_each(|release| self.store.release(catalog, uploader, release))
     }
 
     fn replay(&mut self, finish_round: bool) -> Result<(), GpuError> {
@@ -319,7 +364,7 @@ impl Streamer {
         let allowed = available.unwrap_or(u64::MAX).min(self.limit_bytes);
         self.scheduler.pool.budget_bytes = allowed.saturating_sub(self.pinned_bytes);
         if allowed < held {
-            self.uploader.trim();
+            self.tools.uploader.trim();
         }
         if let Some(kept) = &self.loader.kept {
             kept.set_limit(budget::system_cache(&self.gpu, self.options.system_cache_mib));
@@ -363,7 +408,7 @@ impl Streamer {
                 }
             }
         }
-        self.uploader.submit(batches)
+        self.tools.uploader.submit(batches)
     }
 
     /// Starts loads until `max_loading` are on their way.
@@ -372,10 +417,8 @@ impl Streamer {
         self.note_changes();
         let (releases, loads) = self.scheduler.plan(self.frames, max_loading.saturating_sub(self.scheduler.loading));
         self.note_changes();
+        self.release(releases)?;
         let catalog = &self.library.catalog;
-        for release in releases {
-            self.store.release(catalog, &self.uploader, release)?;
-        }
         let mut placed = Vec::with_capacity(loads.len());
         for load in loads {
             match self.store.place(catalog, load) {

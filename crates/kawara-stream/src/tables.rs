@@ -2,7 +2,7 @@
 //! `shaders/tables.wgsl` has the other side.
 
 use crate::Ranking;
-use crate::bindings::{bind_group, buffer, dispatch, pipelines, storage};
+use crate::bindings::{Program, bind_group, buffer, dispatch, pipelines, storage};
 use crate::catalog::TileId;
 use crate::feedback::Phase;
 use crate::library::Library;
@@ -31,6 +31,8 @@ struct Record {
     feedback_map: u32,
 }
 
+const CHANGES: &str = "page table changes";
+
 const RECORDS_OFFSET: usize = size_of::<Frame>() + MAX_IMAGES as usize * size_of::<[f32; 2]>();
 
 /// WGSL rounds the size of `StreamState` with one record up to 16 bytes.
@@ -54,14 +56,19 @@ struct Publisher {
 }
 
 impl Tables {
-    /// `pages` is the first page table. It never changes unless the store `streams`.
+    /// What changes the page table.
+    pub fn program(device: &wgpu::Device) -> Program<1> {
+        pipelines(device, CHANGES, include_str!("shaders/publish.wgsl"), &[true, false].map(storage), ["publish"])
+    }
+
+    /// `pages` is the first page table. It never changes without the [`program`](Self::program).
     pub fn new(
         gpu: &Gpu,
         library: &Library,
         first_pinned_mips: impl Iterator<Item = u32>,
         pages: &[u32],
         ranking: Ranking,
-        streams: bool,
+        program: Option<&Program<1>>,
     ) -> Self {
         let catalog = &library.catalog;
         let (mut state, mut feedback_map) = (vec![0; RECORDS_OFFSET], 0);
@@ -84,14 +91,12 @@ impl Tables {
         let state = gpu.buffer_with("virtual texture state", BufferUsages::STORAGE | BufferUsages::COPY_DST, &state);
         let pages = gpu.buffer_with("page table", BufferUsages::STORAGE, cast_slice(pages));
 
-        let publisher = streams.then(|| {
-            let (label, source) = ("page table changes", include_str!("shaders/publish.wgsl"));
-            let (layout, [pipeline]) = pipelines(&gpu.device, label, source, &[true, false].map(storage), ["publish"]);
+        let publisher = program.map(|(layout, [pipeline])| {
             let bytes = 8 + 8 * u64::from(catalog.tile_count());
-            let changes = buffer(&gpu.device, label, bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST);
+            let changes = buffer(&gpu.device, CHANGES, bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST);
             let group =
-                bind_group(&gpu.device, label, &layout, [&changes, &pages].map(wgpu::Buffer::as_entire_binding));
-            Publisher { pipeline, group, changes }
+                bind_group(&gpu.device, CHANGES, layout, [&changes, &pages].map(wgpu::Buffer::as_entire_binding));
+            Publisher { pipeline: pipeline.clone(), group, changes }
         });
         let weights = match ranking {
             Ranking::Balanced => [0.5, 0.3, 0.2],

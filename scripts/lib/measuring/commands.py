@@ -110,7 +110,7 @@ def first_frame(program):
 
 def sequence(program):
     """Milliseconds for each picture of a flight through Sponza; `Unwritten` leaves out read-back and waiting"""
-    yield "Sequence", "Written", "Unwritten", "Of that, opening textures", "Read-back", "Waiting", "Encoding, beside those"
+    yield "Sequence", "Written", "Unwritten", "Of that, loading tiles", "Read-back", "Waiting", "Encoding, beside those"
     count = program.count(30, 4)
     cases = [("PNG", [], "png"), ("PNG, no effects", NO_EFFECTS, "png"), ("EXR, no effects", NO_EFFECTS, "exr")]
     for name, arguments, extension in cases:
@@ -119,5 +119,6 @@ def sequence(program):
             program.run("render", *arguments)
             report = program.render(*arguments, "--frames", f"0..{count - 1}")
         drawing, reading, waiting = (stage(report, part) / count for part in ("picture", "read_back", "wait_for_writing"))
-        opening, encoding = stage(report, "open_textures") / count, stage(report, "write", "thread_ms") / count
-        yield name, drawing + reading + waiting, drawing, opening, reading, waiting, encoding
+        loading = (stage(report, "empty_pool") + stage(report, "load_tiles")) / count
+        encoding = stage(report, "write", "thread_ms") / count
+        yield name, drawing + reading + waiting, drawing, loading, reading, waiting, encoding

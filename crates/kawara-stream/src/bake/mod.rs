@@ -6,14 +6,14 @@ mod name;
 mod texture;
 
 pub use cache::{Cache, clear_cache};
-pub use name::file_name;
+pub use name::{Names, file_name};
 pub use texture::Recipe;
 
 use crate::layout::{area, mip_count, mip_size};
 use crate::pack::Pack;
 use crate::{Error, Options, TextureDescription, TileFormat, lock};
 use rayon::prelude::*;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -51,7 +51,9 @@ pub fn bake(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Baked, Error> {
     let cache = Cache::lasting(options);
-    packs(&cache, &recipes(textures, options, true), &HashSet::new(), progress).map(|(_, baked)| baked)
+    let recipes = recipes(textures, options, true);
+    let names = Names::default().learn(&recipes, &cache.folder)?;
+    packs(&cache, &recipes, &names, &HashMap::new(), progress).map(|(_, baked)| baked)
 }
 
 pub fn recipes(textures: &[TextureDescription], options: &Options, has_blocks: bool) -> Vec<Recipe> {
@@ -64,16 +66,17 @@ pub fn recipes(textures: &[TextureDescription], options: &Options, has_blocks: b
     textures.iter().map(recipe).collect()
 }
 
-/// The pack of each recipe, from the cache or newly baked. None of them makes way, nor any that `also_in_use` names.
+/// The pack of each recipe, by its name: one that is `open`, from the cache, or newly baked. None of those makes way.
 pub fn packs(
     cache: &Cache,
     recipes: &[Recipe],
-    also_in_use: &HashSet<OsString>,
+    names: &[String],
+    open: &HashMap<OsString, Arc<Pack>>,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<(Vec<Arc<Pack>>, Baked), Error> {
-    let names: Vec<_> = recipes.par_iter().map(|recipe| file_name(recipe, &cache.folder)).collect::<Result<_, _>>()?;
     let distinct: BTreeMap<_, _> = names.iter().zip(recipes).collect();
-    let found = distinct.par_iter().filter_map(|(&name, _)| Some((name, Arc::new(cache.open(name)?))));
+    let find = |name: &str| open.get(OsStr::new(name)).cloned().or_else(|| cache.open(name).map(Arc::new));
+    let found = distinct.par_iter().filter_map(|(&name, _)| Some((name, find(name)?)));
     let mut packs: BTreeMap<_, _> = found.collect();
     let reused = packs.len();
 
@@ -90,7 +93,7 @@ pub fn packs(
             progress(*state);
         };
         let folder = cache.writable_folder()?;
-        let in_use = |name: &str| distinct.contains_key(&name.to_owned()) || also_in_use.contains(OsStr::new(name));
+        let in_use = |name: &str| distinct.contains_key(&name.to_owned()) || open.contains_key(OsStr::new(name));
         cache.make_room(folder, missing.iter().map(|&(_, recipe, texels)| recipe.least_bytes(texels)).sum(), in_use)?;
         advance(0);
         let at_once = TEXELS_FOR_EACH_CORE * rayon::current_num_threads() as u64;

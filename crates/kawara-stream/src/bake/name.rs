@@ -1,10 +1,13 @@
 //! The names of tile packs, which are the same on every machine.
 
 use super::Recipe;
-use crate::{Error, Source, Usage, pack};
+use crate::{Error, Source, Usage, lock, pack};
+use rayon::prelude::*;
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::SystemTime;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
@@ -17,8 +20,69 @@ const READ_BYTES: usize = 96 << 10;
 /// Of the files that hold such a hash.
 pub const DIGEST_SUFFIX: &str = ".kawara-digest";
 
-/// A hash of all that a pack's tiles depend on.
-pub fn file_name(recipe: &Recipe, cache_folder: &Path) -> Result<String, Error> {
+/// The names that have been worked out, by what tells at a glance that an image is the same.
+#[derive(Debug, Default)]
+pub struct Names(Mutex<HashMap<u128, Known>>);
+
+#[derive(Clone, Debug)]
+struct Known {
+    name: String,
+    /// While this is held, no other image can have its address.
+    _source: Source,
+}
+
+impl Names {
+    /// Reads the images, and adds their names to those that are known.
+    pub fn learn(&self, recipes: &[Recipe], cache_folder: &Path) -> Result<Vec<String>, Error> {
+        let (names, learnt) = look_up(recipes, &HashMap::new(), cache_folder)?;
+        lock(&self.0).extend(learnt);
+        Ok(names)
+    }
+
+    /// Reads only the images whose names aren't known, and forgets the names of all others than these.
+    pub fn recall(&self, recipes: &[Recipe], cache_folder: &Path) -> Result<Vec<String>, Error> {
+        let known = std::mem::take(&mut *lock(&self.0));
+        let (names, kept) = look_up(recipes, &known, cache_folder)?;
+        *lock(&self.0) = kept;
+        Ok(names)
+    }
+}
+
+fn look_up(
+    recipes: &[Recipe],
+    known: &HashMap<u128, Known>,
+    cache_folder: &Path,
+) -> Result<(Vec<String>, HashMap<u128, Known>), Error> {
+    let find = |recipe: &Recipe| {
+        let glance = glance(recipe);
+        let found = glance.and_then(|glance| Some(known.get(&glance)?.name.clone()));
+        let name = found.map_or_else(|| file_name(recipe, cache_folder), Ok)?;
+        Ok((name.clone(), glance.map(|glance| (glance, Known { name, _source: recipe.texture.source.clone() }))))
+    };
+    let (names, found): (_, Vec<_>) = recipes.par_iter().map(find).collect::<Result<_, Error>>()?;
+    Ok((names, found.into_iter().flatten().collect()))
+}
+
+/// A hash of the settings with a file's path, size and time of change, or with the address of its contents.
+fn glance(recipe: &Recipe) -> Option<u128> {
+    let mut hash = hash_settings(recipe);
+    match &recipe.texture.source {
+        Source::File(path) => stamp(&mut hash, path, &fs::metadata(path).ok()?).ok()?,
+        Source::Encoded(bytes) => hash.update(&bytes.as_ptr().addr().to_le_bytes()),
+        Source::Generated { .. } => return None,
+    }
+    Some(hash.digest128())
+}
+
+fn stamp(hash: &mut Xxh3Default, path: &Path, metadata: &fs::Metadata) -> io::Result<()> {
+    let changed = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    hash.update(path.as_os_str().as_encoded_bytes());
+    hash.update(&metadata.len().to_le_bytes());
+    hash.update(&changed.as_nanos().to_le_bytes());
+    Ok(())
+}
+
+fn hash_settings(recipe: &Recipe) -> Xxh3Default {
     let mut hash = Xxh3Default::new();
     let usage = match recipe.texture.usage {
         Usage::Color { alpha_cutoff: None } => [0, 0],
@@ -29,6 +93,12 @@ pub fn file_name(recipe: &Recipe, cache_folder: &Path) -> Result<String, Error> 
     };
     let settings = [pack::VERSION, usage[0], usage[1], recipe.plain.into(), recipe.lz4.into()];
     hash.update(settings.map(u32::to_le_bytes).as_flattened());
+    hash
+}
+
+/// A hash of all that a pack's tiles depend on.
+pub fn file_name(recipe: &Recipe, cache_folder: &Path) -> Result<String, Error> {
+    let mut hash = hash_settings(recipe);
     match &recipe.texture.source {
         Source::File(path) => {
             let digest = digest(path, cache_folder);
@@ -57,14 +127,11 @@ fn digest(path: &Path, cache_folder: &Path) -> io::Result<[u8; 16]> {
     if metadata.len() <= ALWAYS_HASHED_BYTES {
         return read_whole();
     }
-    let changed = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    let mut stamp = Xxh3Default::new();
-    stamp.update(fs::canonicalize(path)?.as_os_str().as_encoded_bytes());
-    stamp.update(&metadata.len().to_le_bytes());
-    stamp.update(&changed.as_nanos().to_le_bytes());
+    let mut key = Xxh3Default::new();
+    stamp(&mut key, &fs::canonicalize(path)?, &metadata)?;
     // Some tools keep a file's time when they change it.
-    io::copy(&mut File::open(path)?.take(STAMPED_BYTES), &mut stamp)?;
-    let note = cache_folder.join(format!("{:032x}{DIGEST_SUFFIX}", stamp.digest128()));
+    io::copy(&mut File::open(path)?.take(STAMPED_BYTES), &mut key)?;
+    let note = cache_folder.join(format!("{:032x}{DIGEST_SUFFIX}", key.digest128()));
     if let Some(known) = fs::read(&note).ok().and_then(|bytes| bytes.try_into().ok()) {
         return Ok(known);
     }

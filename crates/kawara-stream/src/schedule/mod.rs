@@ -85,6 +85,14 @@ struct TileState {
     is_waiting: bool,
 }
 
+impl TileState {
+    /// One that no report has named.
+    fn new(is_pinned: bool, parent: Option<TileId>, class: u8, mip: u8) -> Self {
+        let (state, slot) = (if is_pinned { State::Pinned } else { State::Absent }, Slot::default());
+        Self { state, slot, parent, wanted_in: 0, counted_in: 0, height: 0, class, mip, score: 0, is_waiting: false }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 struct ClassState {
     /// From least to most recently wanted.
@@ -119,25 +127,26 @@ impl Scheduler {
     /// `textures` gives the class and the first pinned mip of each texture.
     pub fn new(catalog: &Catalog, textures: impl Iterator<Item = (usize, u32)>, pool: Pool) -> Self {
         let mut tiles = Vec::with_capacity(catalog.tile_count() as usize);
-        let mut classes = vec![ClassState::default(); pool.classes.len()];
         for (texture, (layout, (class, first_pinned))) in catalog.layouts.iter().zip(textures).enumerate() {
-            if first_pinned > 0 {
-                classes[class].tile_count += layout.first_tile(first_pinned);
-            }
             for mip in 0..layout.mip_count() {
-                tiles.extend(layout.tiles_of(mip).map(|index| TileState {
-                    state: if mip < first_pinned { State::Absent } else { State::Pinned },
-                    slot: Slot::default(),
-                    parent: layout.parent(index).filter(|_| mip + 1 < first_pinned).map(|up| catalog.id(texture, up)),
-                    wanted_in: 0,
-                    counted_in: 0,
-                    height: 0,
-                    class: class as u8,
-                    mip: mip as u8,
-                    score: 0,
-                    is_waiting: false,
+                tiles.extend(layout.tiles_of(mip).map(|index| {
+                    let parent = layout.parent(index).filter(|_| mip + 1 < first_pinned);
+                    TileState::new(
+                        mip >= first_pinned,
+                        parent.map(|up| catalog.id(texture, up)),
+                        class as u8,
+                        mip as u8,
+                    )
                 }));
             }
+        }
+        Self::over(tiles, pool)
+    }
+
+    fn over(tiles: Vec<TileState>, pool: Pool) -> Self {
+        let mut classes = vec![ClassState::default(); pool.classes.len()];
+        for tile in tiles.iter().filter(|tile| tile.state == State::Absent) {
+            classes[usize::from(tile.class)].tile_count += 1;
         }
         Self {
             changes: Vec::new(),
@@ -153,6 +162,18 @@ impl Scheduler {
             report: STALE_REPORTS,
             fresh_from: 0,
         }
+    }
+
+    /// Starts afresh, and gives every slab back. No load or frame may be in flight, and no change undrained.
+    pub fn clear(&mut self) -> Vec<Release> {
+        let tenants = |slab: &pool::Slab| slab.tenants.iter().flatten().copied().collect();
+        let releases: Vec<_> = self.pool.iter().map(|(slab, held)| Release { slab, tiles: tenants(held) }).collect();
+        let changes = releases.iter().flat_map(|release| &release.tiles).map(|&tile| (tile, None)).collect();
+        let forget = |tile: TileState| TileState::new(tile.state == State::Pinned, tile.parent, tile.class, tile.mip);
+        let tiles = std::mem::take(&mut self.tiles).into_iter().map(forget).collect();
+        let pool = Pool::new(self.pool.classes.clone(), self.pool.slabs.len() as u32, self.pool.budget_bytes);
+        *self = Self { changes, tiles_evicted: self.tiles_evicted, ..Self::over(tiles, pool) };
+        releases
     }
 
     /// Takes one frame's feedback. It is complete if it came from every pixel, and then earlier ones don't count.

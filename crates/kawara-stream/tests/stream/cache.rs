@@ -86,6 +86,30 @@ fn preparing_a_texture_spares_the_packs_in_use() {
 }
 
 #[test]
+fn a_file_in_use_is_read_again_if_it_looks_changed_or_is_prepared() {
+    let Some(gpu) = testing::gpu() else { return };
+    let (folder, options) = scratch();
+    let path = folder.path().join("wall.png");
+    let save = |grey, seconds| {
+        write_picture(&path, grey);
+        let file = fs::File::options().write(true).open(&path).unwrap();
+        file.set_len(1 << 20).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+    };
+    save(0, 1000);
+    let textures = [describe("wall", Source::File(path.clone()), COLOR)];
+    let mut rig = Rig::new(&gpu, &options, &textures);
+    for (grey, seconds, prepares, shown) in [(255, 2000, false, 1.0), (0, 2000, false, 1.0), (0, 2000, true, 0.0)] {
+        save(grey, seconds);
+        if prepares {
+            rig.streamer.prepare(&textures, &|_| {}).unwrap();
+        }
+        rig.streamer.set_textures(&textures, &|_| {}).unwrap();
+        assert_eq!(rig.settle(&[Pixel::default()])[0][0].round(), shown, "{grey}, {seconds}, {prepares}");
+    }
+}
+
+#[test]
 fn damage_anywhere_in_a_pack_is_repaired_and_never_shown() {
     let Some(gpu) = testing::gpu() else { return };
     let (_folder, options) = scratch();

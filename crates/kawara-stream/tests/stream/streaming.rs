@@ -2,7 +2,7 @@
 
 use crate::rig::*;
 use kawara_gpu::{GpuOptions, MemoryOverrides, UploadPath, testing};
-use kawara_stream::{FrameHints, Options, Store, TextureDescription, Usage};
+use kawara_stream::{FrameHints, Options, Store, Streamer, TextureDescription, Usage};
 
 const SIDE: u32 = 2048;
 const MIB: u64 = 1 << 20;
@@ -216,4 +216,40 @@ fn textures_that_stay_are_sharp_at_once_when_others_are_added() {
     rig.streamer.set_textures(&textures, &|_| {}).unwrap();
     assert!(worst(&rig.frame(&view(1, [0.0, 1.0], 0), FrameHints::default()), &sharp) < 0.01);
     assert_eq!(rig.settle(&[Pixel::default()]), [[1.0, 0.0, 1.0, 0.0]]);
+}
+
+#[test]
+fn a_cleared_streamer_samples_as_a_new_one_does_even_if_tiles_were_on_their_way() {
+    let Some(gpu) = testing::gpu() else { return };
+    let (_folder, options) = scratch();
+    for store in streaming_stores(&gpu) {
+        let options = Options { store, budget_mib: Some(4), ..options.clone() };
+        let (mut rig, pixels) = (Rig::new(&gpu, &options, &patchworks(2)), view(0, [0.02, 0.48], 0));
+        let (pinned_bytes, coarse) = (rig.streamer.statistics().pool_bytes, rig.frame(&pixels, EVERY_PIXEL));
+        let sharp = rig.settle(&pixels);
+        assert_ne!(coarse, sharp);
+        for frames in 0..4 {
+            (0..frames).for_each(|_| drop(rig.frame(&view(1, [0.5, 1.0], 0), EVERY_PIXEL)));
+            rig.streamer.clear().unwrap();
+            assert_eq!(rig.streamer.statistics().pool_bytes, pinned_bytes);
+            assert!(rig.frame(&pixels, EVERY_PIXEL) == coarse && rig.settle(&pixels) == sharp, "{store:?}, {frames}");
+        }
+    }
+}
+
+#[test]
+fn clearing_takes_no_more_addresses() {
+    // Other adapters have too many to use up.
+    let Some(gpu) = testing::gpu().filter(|gpu| gpu.is_software() && gpu.description().backend == "vulkan") else {
+        return;
+    };
+    let (_folder, options) = scratch();
+    let open =
+        || Streamer::new(&gpu, &Options { store: Store::Reserved, ..options.clone() }, &patchworks(250), &|_| {});
+    let Ok(mut streamer) = open() else { return testing::skip("no reserved textures") };
+    assert!(open().is_err(), "the textures take less than half of the addresses");
+    let mut encoder = gpu.device.create_command_encoder(&Default::default());
+    streamer.begin_frame(&mut encoder, EVERY_PIXEL).unwrap();
+    gpu.queue.submit([encoder.finish()]);
+    streamer.clear().unwrap();
 }

@@ -28,7 +28,7 @@ impl Renderer {
         let frames = self.still_frame_count(&plan);
         if !self.world.materials.textures.is_empty() {
             // Rays ask for tiles as they go, so a picture would otherwise depend on what earlier ones left in the pool.
-            tracing::debug_span!("open_textures").in_scope(|| self.streamer.clear())?;
+            tracing::debug_span!("empty_pool").in_scope(|| self.streamer.clear())?;
             let _span = tracing::debug_span!("stream").entered();
             for _ in 0..MOST_SETTLING_FRAMES {
                 self.still_frame(camera, size, plan.clone().without_rays())?;

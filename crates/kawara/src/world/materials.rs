@@ -118,9 +118,10 @@ impl Materials {
         self.has_layers |= is_layered(material);
     }
 
-    /// Whether one of the scene's textures is among `textures`.
-    pub fn streams(&self, texture: usize) -> bool {
-        self.texture_ids.keys().any(|&(used, _)| used == texture)
+    /// Those of `textures` that stand for one of the scene's.
+    pub fn uses_of(&self, texture: usize) -> Vec<TextureDescription> {
+        let ids = self.texture_ids.iter().filter(|((used, _), _)| *used == texture);
+        ids.map(|(_, &id)| self.textures[id as usize].clone()).collect()
     }
 
     fn texture_id(&mut self, scene: &Scene, texture: usize, usage: Usage) -> u32 {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kawara_scene::{ImageSource, Material, Texture};
+use kawara_stream::TextureDescription;
 
 use crate::renderer::report_baking;
 use crate::world::Materials;
@@ -34,7 +35,7 @@ impl Renderer {
         self.world.materials.update(&self.scene, index);
         if self.world.materials.textures.len() > known {
             self.streamer_is_outdated = true;
-            if let Err(error) = self.bake_from(known) {
+            if let Err(error) = self.bake(&self.world.materials.textures[known..]) {
                 self.scene.materials[index] = old;
                 self.renumber_textures();
                 return Err(error);
@@ -64,11 +65,11 @@ impl Renderer {
     pub fn set_texture(&mut self, index: usize, texture: Texture) -> Result<(), Error> {
         self.ledger.textures.users(index)?;
         let old = std::mem::replace(&mut self.scene.textures[index], texture);
-        if !self.world.materials.streams(index) {
+        if self.world.materials.uses_of(index).is_empty() {
             return Ok(());
         }
         self.renumber_textures();
-        self.bake_from(0).inspect_err(|_| {
+        self.bake(&self.world.materials.uses_of(index)).inspect_err(|_| {
             self.scene.textures[index] = old;
             self.renumber_textures();
         })
@@ -78,7 +79,7 @@ impl Renderer {
     pub fn remove_texture(&mut self, index: usize) -> Result<(), Error> {
         self.ledger.textures.remove(index)?;
         self.scene.textures[index].source = ImageSource::Encoded(Arc::default());
-        if self.world.materials.streams(index) {
+        if !self.world.materials.uses_of(index).is_empty() {
             self.renumber_textures();
         }
         Ok(())
@@ -103,8 +104,7 @@ impl Renderer {
         self.streamer_is_outdated = true;
     }
 
-    fn bake_from(&self, first: usize) -> Result<(), Error> {
-        let textures = &self.world.materials.textures[first..];
+    fn bake(&self, textures: &[TextureDescription]) -> Result<(), Error> {
         Ok(self.streamer.prepare(textures, &report_baking(&self.progress))?)
     }
 }
