@@ -95,7 +95,7 @@ impl Setup {
         let gpu = gpu?;
         let size = size.unwrap_or(if gpu.is_software() { DEFAULT_SOFTWARE_SIZE } else { DEFAULT_SIZE });
         let animation = shared.choose_animation(&scene, is_timed)?;
-        let viewpoint = shared.camera.viewpoint(&scene, animation, size)?;
+        let viewpoint = shared.camera.aim(&scene, animation)?.viewpoint(size);
         let renderer = Renderer::with_progress(&gpu, scene, settings, progress::reporter())?;
         Ok(Self { gpu, renderer, size, viewpoint, fov: shared.camera.fov, animation })
     }

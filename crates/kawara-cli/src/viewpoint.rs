@@ -1,5 +1,6 @@
 //! Where the camera is.
 
+use kawara::glam::DVec3;
 use kawara::scene::{Bounds, CameraPath, Projection};
 use kawara::{Camera, Scene};
 
@@ -49,29 +50,53 @@ impl Viewpoint {
     }
 }
 
+/// Where the arguments put the camera, before the picture's size is known.
+#[derive(Clone)]
+pub enum Aim {
+    Given(Viewpoint),
+    /// From where a lens of this many radians sees all of the bounds, and at their middle unless there is a target.
+    Framing {
+        bounds: Option<Bounds>,
+        fov: f32,
+        target: Option<DVec3>,
+    },
+}
+
+impl Aim {
+    pub fn viewpoint(&self, size: [u32; 2]) -> Viewpoint {
+        match *self {
+            Self::Given(ref viewpoint) => viewpoint.clone(),
+            Self::Framing { bounds, fov, target } => {
+                let eye = kawara::framing_camera(bounds, Camera::DEFAULT_FOV, size).position;
+                let aimed = target.filter(|&target| target != eye).map(|target| Camera::look_at(eye, target, fov));
+                Viewpoint::Fixed(aimed.unwrap_or_else(|| kawara::framing_camera(bounds, fov, size)))
+            }
+        }
+    }
+}
+
 impl CameraArguments {
     /// A camera that frames the scene has room for the `animation` that is to play.
-    pub fn viewpoint(&self, scene: &Scene, animation: Option<usize>, size: [u32; 2]) -> Result<Viewpoint, Failure> {
+    pub fn aim(&self, scene: &Scene, animation: Option<usize>) -> Result<Aim, Failure> {
         let fov = self.fov.unwrap_or(Camera::DEFAULT_FOV);
         let bounds = || bounds_in_motion(scene, animation);
-        let framing = |fov| kawara::framing_camera(bounds(), fov, size);
         if let Some(name) = &self.name {
-            return Ok(Viewpoint::Scene(scene.find_camera(name)?));
+            return Ok(Aim::Given(Viewpoint::Scene(scene.find_camera(name)?)));
         }
-        if self.eye.or(self.target).is_some() {
-            let eye = self.eye.or(scene.cameras.first().map(|camera| camera.position));
-            let eye = eye.unwrap_or_else(|| framing(Camera::DEFAULT_FOV).position);
-            let target = self.target.or_else(|| bounds().map(Bounds::center)).unwrap_or_default();
-            if eye == target {
-                return Err(Failure::Usage("--eye and --target are the same point".into()));
+        let first_position = scene.cameras.first().map(|camera| camera.position);
+        let viewpoint = match (self.eye.or(first_position), self.eye.or(self.target)) {
+            (Some(eye), Some(_)) => {
+                let target = self.target.or_else(|| bounds().map(Bounds::center)).unwrap_or_default();
+                if eye == target {
+                    return Err(Failure::Usage("--eye and --target are the same point".into()));
+                }
+                Viewpoint::Fixed(Camera::look_at(eye, target, fov))
             }
-            return Ok(Viewpoint::Fixed(Camera::look_at(eye, target, fov)));
-        }
-        Ok(match (&scene.camera_path, scene.cameras.is_empty()) {
-            (Some(_), _) => Viewpoint::Path,
-            (None, false) => Viewpoint::Scene(0),
-            (None, true) => Viewpoint::Fixed(framing(fov)),
-        })
+            (_, None) if scene.camera_path.is_some() => Viewpoint::Path,
+            (Some(_), None) => Viewpoint::Scene(0),
+            (None, _) => return Ok(Aim::Framing { bounds: bounds(), fov, target: self.target }),
+        };
+        Ok(Aim::Given(viewpoint))
     }
 }
 

@@ -52,7 +52,7 @@ pub struct Plan {
 
 impl Plan {
     /// Fails if the adapter can't honour a setting.
-    pub fn new(gpu: &Gpu, settings: &Settings, world: &World) -> Result<Self, Error> {
+    pub fn check(gpu: &Gpu, settings: &Settings) -> Result<(), Error> {
         let can_compute = gpu.device.features().contains(visibility::COMPUTE_FEATURES);
         if settings.visibility.rasterizer == Rasterizer::Compute && !can_compute {
             return Err(Error::Unsupported("64-bit atomics, which `visibility.rasterizer=compute` needs".into()));
@@ -60,16 +60,9 @@ impl Plan {
         if settings.target_ms > 0.0 && !gpu.device.features().contains(Timer::FEATURES) {
             return Err(Error::Unsupported("timestamps, which `target_ms` needs".into()));
         }
-        let has_subgroups = gpu.device.features().contains(wgpu::Features::SUBGROUP);
-        let block_lists = match settings.lights.lists {
-            LightLists::Auto => has_subgroups && gpu.is_software(),
-            LightLists::Tiles => false,
-            LightLists::Blocks if has_subgroups => true,
-            LightLists::Blocks => {
-                return Err(Error::Unsupported("subgroups, which `lights.lists=blocks` needs".into()));
-            }
-        };
-        let light_culling = settings.lights.culling == LightCulling::Tiled;
+        if settings.lights.lists == LightLists::Blocks && !gpu.device.features().contains(wgpu::Features::SUBGROUP) {
+            return Err(Error::Unsupported("subgroups, which `lights.lists=blocks` needs".into()));
+        }
         let backend = rays::choose_backend(gpu, settings.rays.backend)?;
         let is_reference = settings.mode == Mode::Reference;
         if backend == RayBackend::Off && (is_reference || settings.show.is_traced()) {
@@ -79,7 +72,19 @@ impl Plan {
                 _ => Error::Unsupported(format!("ray tracing, which {setting} needs")),
             });
         }
+        Ok(())
+    }
 
+    /// The settings have passed [`check`](Self::check).
+    pub fn new(gpu: &Gpu, settings: &Settings, world: &World) -> Result<Self, Error> {
+        let can_compute = gpu.device.features().contains(visibility::COMPUTE_FEATURES);
+        let block_lists = match settings.lights.lists {
+            LightLists::Auto => gpu.device.features().contains(wgpu::Features::SUBGROUP) && gpu.is_software(),
+            lists => lists == LightLists::Blocks,
+        };
+        let light_culling = settings.lights.culling == LightCulling::Tiled;
+        let backend = rays::choose_backend(gpu, settings.rays.backend)?;
+        let is_reference = settings.mode == Mode::Reference;
         let effects = &settings.effects;
         let traces =
             settings.show.is_traced() || (backend != RayBackend::Off && !is_reference && settings.show == Show::Color);

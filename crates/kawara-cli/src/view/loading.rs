@@ -11,7 +11,7 @@ use kawara::{Progress, Settings};
 
 use super::Waker;
 use super::shot::{Document, Handle};
-use crate::arguments::Shared;
+use crate::arguments::{Shared, View};
 use crate::failure::Failure;
 use crate::setup::Backdrop;
 use crate::viewpoint::bounds_in_motion;
@@ -44,7 +44,7 @@ pub struct Slot<T> {
 }
 
 impl<T: Send + Sync + 'static> Slot<T> {
-    pub fn new(waker: Waker) -> Self {
+    fn new(waker: Waker) -> Self {
         Self { shown: None, coming: None, waker, working: None }
     }
 
@@ -100,6 +100,22 @@ impl<T: Send + Sync + 'static> Slot<T> {
     }
 }
 
+/// The viewer's files.
+pub struct Files {
+    pub documents: Slot<Document>,
+    pub backdrops: Slot<Backdrop>,
+}
+
+impl Files {
+    /// Starts on those of the command line.
+    pub fn open(view: &View, settings: &Settings, waker: &Waker) -> Self {
+        let mut files = Self { documents: Slot::new(waker.clone()), backdrops: Slot::new(waker.clone()) };
+        files.documents.open(view.scene.clone(), view.shared.clone(), settings.clone());
+        view.shared.env.iter().for_each(|name| files.backdrops.open(name.clone()));
+        files
+    }
+}
+
 impl Slot<Backdrop> {
     pub fn open(&mut self, name: PathBuf) {
         self.start(name, |name, _, _| Backdrop::open(name));
@@ -107,10 +123,9 @@ impl Slot<Backdrop> {
 }
 
 impl Slot<Document> {
-    /// `size` is the picture's, for a camera that frames the scene.
-    pub fn open(&mut self, name: PathBuf, arguments: Shared, settings: Settings, size: [u32; 2]) {
+    pub fn open(&mut self, name: PathBuf, arguments: Shared, settings: Settings) {
         self.start(name, move |name, send, files| {
-            let document = read_document(name, &arguments, &settings, size)?;
+            let document = read_document(name, &arguments, &settings)?;
             files.extend(document.scene.files.iter().map(|path| Watched::new(path)));
             bake(&document, &settings, send)?;
             Ok(document)
@@ -118,7 +133,7 @@ impl Slot<Document> {
     }
 }
 
-fn read_document(name: &Path, arguments: &Shared, settings: &Settings, size: [u32; 2]) -> Result<Document, Failure> {
+fn read_document(name: &Path, arguments: &Shared, settings: &Settings) -> Result<Document, Failure> {
     let scene = kawara::open_scene_with(name, &arguments.loading.options(), &settings.demo)?;
     let animation = arguments.choose_animation(&scene, false)?;
     let bounds = bounds_in_motion(&scene, animation).filter(|bounds| bounds.radius() > 0.0);
@@ -126,7 +141,7 @@ fn read_document(name: &Path, arguments: &Shared, settings: &Settings, size: [u3
         name: name.into(),
         arguments: arguments.clone(),
         bounds: bounds.unwrap_or(Bounds { min: DVec3::NEG_ONE, max: DVec3::ONE }),
-        viewpoint: arguments.camera.viewpoint(&scene, animation, size)?,
+        aim: arguments.camera.aim(&scene, animation)?,
         animation,
         is_draft: false,
         scene,

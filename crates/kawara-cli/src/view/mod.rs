@@ -15,6 +15,7 @@ mod studio;
 mod viewer;
 
 use std::sync::Arc;
+use std::thread::ScopedJoinHandle;
 use std::time::Instant;
 
 use kawara::{Gpu, Settings};
@@ -27,6 +28,7 @@ use winit::window::{Fullscreen, Window, WindowId};
 use crate::arguments::{View, WindowDevice};
 use crate::failure::Failure;
 use interface::{Interface, Request};
+use loading::Files;
 use screen::Screen;
 use viewer::Viewer;
 
@@ -39,18 +41,31 @@ pub fn run(arguments: &View) -> Result<(), Failure> {
     let settings = arguments.shared.resolve_settings()?;
     let events = EventLoop::new().map_err(Failure::NoDisplay)?;
     let proxy = events.create_proxy();
-    let waker = Arc::new(move || _ = proxy.send_event(()));
-    let mut application = Application { arguments, settings, waker, open: None, failure: None };
-    events.run_app(&mut application).map_err(Failure::window)?;
-    application.failure.map_or(Ok(()), Err)
+    let waker: Waker = Arc::new(move || _ = proxy.send_event(()));
+    // The driver, the files and the window all start side by side.
+    std::thread::scope(|threads| {
+        let gpu = threads.spawn(|| arguments.shared.open_gpu(&settings));
+        let start =
+            Start { arguments, settings: &settings, files: Files::open(arguments, &settings, &waker), gpu, waker };
+        let mut application = Application { start: Some(start), open: None, failure: None };
+        events.run_app(&mut application).map_err(Failure::window)?;
+        application.failure.map_or(Ok(()), Err)
+    })
 }
 
 struct Application<'a> {
-    arguments: &'a View,
-    settings: Settings,
-    waker: Waker,
+    start: Option<Start<'a>>,
     open: Option<OpenWindow>,
     failure: Option<Failure>,
+}
+
+/// What is under way before there is a window.
+struct Start<'a> {
+    arguments: &'a View,
+    settings: &'a Settings,
+    files: Files,
+    gpu: ScopedJoinHandle<'a, Result<Gpu, Failure>>,
+    waker: Waker,
 }
 
 struct OpenWindow {
@@ -63,13 +78,13 @@ struct OpenWindow {
     is_occluded: bool,
 }
 
-impl Application<'_> {
-    fn open_window(&self, events: &ActiveEventLoop) -> Result<OpenWindow, Failure> {
+impl Start<'_> {
+    fn open_window(self, events: &ActiveEventLoop) -> Result<OpenWindow, Failure> {
         let size = self.arguments.size.map_or(Size::from(DEFAULT_SIZE), |size| PhysicalSize::<u32>::from(size).into());
         let attributes = Window::default_attributes().with_title("Kawara").with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).map_err(Failure::window)?);
 
-        let gpu = self.arguments.shared.open_gpu(&self.settings)?;
+        let gpu = crate::joined(self.gpu.join())?;
         let shared = match self.arguments.window_device {
             WindowDevice::Shared => Some(Screen::new(&gpu, &window)?),
             // Behind frames that take seconds, the interface would take as long.
@@ -82,10 +97,12 @@ impl Application<'_> {
         let interface = Interface::new(self.arguments.shared.settings.config.as_deref());
         let (context, scale) = (interface::context(), Some(window.scale_factor() as f32));
         let input = egui_winit::State::new(context, egui::ViewportId::ROOT, &window, scale, None, None);
-        let viewer = Viewer::new(self.arguments, self.settings.clone(), gpu, shares_device, self.waker.clone());
+        let viewer = Viewer::new(self.arguments, self.settings.clone(), self.files, gpu, shares_device, self.waker);
         Ok(OpenWindow { window, screen, shares_device, input, viewer, interface, is_occluded: false })
     }
+}
 
+impl Application<'_> {
     fn fail(&mut self, events: &ActiveEventLoop, failure: Failure) {
         self.failure.get_or_insert(failure);
         events.exit();
@@ -109,8 +126,8 @@ fn separate_screen(window: &Arc<Window>) -> Result<Screen, Failure> {
 
 impl ApplicationHandler for Application<'_> {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        if self.open.is_none() {
-            match self.open_window(events) {
+        if let Some(start) = self.start.take() {
+            match start.open_window(events) {
                 Ok(open) => self.open = Some(open),
                 Err(failure) => self.fail(events, failure),
             }

@@ -12,7 +12,7 @@ use kawara::{Camera, Scene, Settings};
 use super::navigation::Gaze;
 use crate::arguments::Shared;
 use crate::setup::Backdrop;
-use crate::viewpoint::Viewpoint;
+use crate::viewpoint::{Aim, Viewpoint};
 
 /// Something large that never changes, and so is equal only to its own clones.
 pub struct Handle<T>(Arc<T>);
@@ -52,8 +52,7 @@ pub struct Document {
     pub scene: Scene,
     /// With some size, even if the scene is empty.
     pub bounds: Bounds,
-    /// Where the arguments put the camera.
-    pub viewpoint: Viewpoint,
+    pub aim: Aim,
     /// The animation that they name, or else a demo's own.
     pub animation: Option<usize>,
     /// Whether it stands in, without textures, until those are baked.

@@ -6,9 +6,11 @@ mod pick;
 mod present;
 mod still;
 
+use std::panic::resume_unwind;
+
 use kawara_gpu::Gpu;
 use kawara_scene::{Camera, Light, Scene};
-use kawara_stream::Streamer;
+use kawara_stream::{Store, Streamer, TextureDescription};
 
 use crate::anti_alias::Resolution;
 use crate::deform::Deformer;
@@ -134,11 +136,22 @@ impl Renderer {
                 "`TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES`, or the device wasn't asked for it".into(),
             ));
         }
-        let world = tracing::debug_span!("upload")
-            .in_scope(|| World::new(gpu, &scene, Materials::new(&scene), &settings.environment))?;
-        Plan::new(gpu, &settings, &world)?;
-        let mut graph = Graph::new(gpu);
-        let streamer = open_streamer(&mut graph, &world.materials, &settings.textures, &progress)?;
+        Plan::check(gpu, &settings)?;
+        let (mut graph, materials) = (Graph::new(gpu), Materials::new(&scene));
+        let textures = materials.textures.clone();
+        let mut open = || open_streamer(&mut graph, &textures, &settings.textures, &progress);
+        let upload = || tracing::debug_span!("upload").in_scope(|| World::new(gpu, &scene, materials, &settings.environment));
+        // Each waits much of its time for the driver or the disk. But no other thread may submit while reserved tiles
+        // are mapped, and one of rayon's must not wait for a thread that needs rayon.
+        let (world, streamer) = if settings.textures.store == Store::Reserved || rayon::current_thread_index().is_some() {
+            (upload()?, open()?)
+        } else {
+            std::thread::scope(|threads| {
+                let opening = threads.spawn(open);
+                let (world, streamer) = (upload(), opening.join().unwrap_or_else(|panic| resume_unwind(panic)));
+                Ok::<_, Error>((world?, streamer?))
+            })?
+        };
         gpu.check()?;
         Ok(Self {
             ledger: Ledger::new(&scene),
@@ -177,9 +190,11 @@ impl Renderer {
     /// Changes the settings and drops history. After an error the old ones still hold.
     pub fn set_settings(&mut self, settings: Settings) -> Result<(), Error> {
         settings.validate()?;
+        Plan::check(&self.graph.gpu, &settings)?;
         let plan = Plan::new(&self.graph.gpu, &settings, &self.world)?;
         if settings.textures != self.settings.textures {
-            self.streamer = open_streamer(&mut self.graph, &self.world.materials, &settings.textures, &self.progress)?;
+            self.streamer =
+                open_streamer(&mut self.graph, &self.world.materials.textures, &settings.textures, &self.progress)?;
         }
         if settings.environment != self.settings.environment {
             self.world.set_environment_settings(&self.scene, &settings.environment);
@@ -296,12 +311,12 @@ fn report_baking(progress: &(impl Fn(Progress) + Sync)) -> impl Fn(kawara_stream
 
 fn open_streamer(
     graph: &mut Graph,
-    materials: &Materials,
+    textures: &[TextureDescription],
     settings: &TextureSettings,
     progress: &(impl Fn(Progress) + Sync),
 ) -> Result<Streamer, Error> {
     let _span = tracing::debug_span!("open_textures").entered();
-    let streamer = Streamer::new(&graph.gpu, settings, &materials.textures, &report_baking(progress))?;
+    let streamer = Streamer::new(&graph.gpu, settings, textures, &report_baking(progress))?;
     graph.follow_streamer(&streamer);
     Ok(streamer)
 }

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
 use kawara_scene::{AlphaMode, ImageSource, Material, Mesh, Region, Scene, Texture, TextureSlot, Wrap};
 use kawara_stream::{Source, TextureDescription, Usage};
+use rayon::prelude::*;
 
 use super::array::GpuArray;
 use crate::Error;
@@ -70,7 +71,9 @@ pub struct Materials {
     binding_rooms: Vec<usize>,
     /// What the streamer is to hold, by its ids. A scene's texture is here once for each way that it is used.
     pub textures: Vec<TextureDescription>,
-    /// By the scene's texture and its use.
+    /// For each of those, the scene's texture and its use.
+    uses: Vec<(usize, Usage)>,
+    /// The reverse of that.
     texture_ids: HashMap<(usize, UsageKey), u32>,
     pub has_layers: bool,
 }
@@ -85,15 +88,28 @@ impl Materials {
             bindings: GpuArray::new("material_textures"),
             binding_rooms: Vec::new(),
             textures: Vec::new(),
+            uses: Vec::new(),
             texture_ids: HashMap::new(),
             has_layers: false,
         };
-        (0..scene.materials.len()).for_each(|index| materials.update(scene, index));
+        (0..scene.materials.len()).for_each(|index| materials.write_records(scene, index));
+        materials.describe_new_uses(scene);
         materials
     }
 
     /// Takes in a material that changed, or the next new one.
     pub fn update(&mut self, scene: &Scene, index: usize) {
+        self.write_records(scene, index);
+        self.describe_new_uses(scene);
+    }
+
+    /// On all cores, since a generated image may take a while to tell its key.
+    fn describe_new_uses(&mut self, scene: &Scene) {
+        let new = self.uses[self.textures.len()..].par_iter();
+        self.textures.par_extend(new.map(|&(texture, usage)| describe(&scene.textures[texture], usage)));
+    }
+
+    fn write_records(&mut self, scene: &Scene, index: usize) {
         let material = &scene.materials[index];
         if index == self.records.items().len() {
             self.records.extend([MaterialRecord::zeroed()]);
@@ -108,7 +124,7 @@ impl Materials {
         for (place, (&slot, binding)) in (first_texture as usize..).zip(&material.textures) {
             *self.bindings.get_mut(place) = TextureRecord {
                 transform: binding.transform.to_cols_array(),
-                texture: self.texture_id(scene, binding.texture, usage(material, slot)),
+                texture: self.texture_id(binding.texture, usage(material, slot)),
                 slot: slot as u32,
                 uv_set: binding.uv_set as u32,
                 padding: 0,
@@ -120,19 +136,19 @@ impl Materials {
 
     /// Those of `textures` that stand for one of the scene's.
     pub fn uses_of(&self, texture: usize) -> Vec<TextureDescription> {
-        let ids = self.texture_ids.iter().filter(|((used, _), _)| *used == texture);
-        ids.map(|(_, &id)| self.textures[id as usize].clone()).collect()
+        let matching = self.uses.iter().zip(&self.textures).filter(|((used, _), _)| *used == texture);
+        matching.map(|(_, description)| description.clone()).collect()
     }
 
-    fn texture_id(&mut self, scene: &Scene, texture: usize, usage: Usage) -> u32 {
+    fn texture_id(&mut self, texture: usize, usage: Usage) -> u32 {
         let detail = match usage {
             Usage::Color { alpha_cutoff } => alpha_cutoff.map(f32::to_bits),
             Usage::Channel(channel) => Some(channel.into()),
             Usage::Data | Usage::Normal => None,
         };
         *self.texture_ids.entry((texture, (std::mem::discriminant(&usage), detail))).or_insert_with(|| {
-            self.textures.push(describe(&scene.textures[texture], usage));
-            self.textures.len() as u32 - 1
+            self.uses.push((texture, usage));
+            self.uses.len() as u32 - 1
         })
     }
 

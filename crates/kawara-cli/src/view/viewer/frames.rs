@@ -22,8 +22,8 @@ pub enum Screenshot {
 impl Viewer {
     /// Starts the next frame, if the last is done and the next would differ.
     pub fn request_frame(&mut self) {
-        if let Some(name) = self.first_scene.take() {
-            self.open_scene(name, self.arguments.clone());
+        if let Some(wake) = self.take_files.take() {
+            wake();
         }
         let awaits_first_backdrop = self.drawn.is_none() && self.backdrops.working.is_some();
         let Some(document) = self.shot.document.as_ref().filter(|_| !self.is_drawing() && !awaits_first_backdrop)

@@ -5,13 +5,12 @@ mod opening;
 mod playback;
 mod steering;
 
-use std::path::PathBuf;
 use std::time::Instant;
 
 use kawara::{Camera, Gpu, Settings};
 
 use super::Waker;
-use super::loading::Slot;
+use super::loading::{Files, Slot};
 use super::pacing::Pacing;
 use super::painter::Image;
 use super::shot::{Document, Shot};
@@ -44,8 +43,8 @@ pub struct Viewer {
     gpu: Gpu,
     studio: Studio,
     arguments: Shared,
-    /// The command line's scene, until the picture's size is known, which a framing camera depends on.
-    first_scene: Option<PathBuf>,
+    /// Until the picture's size is known, which a framing camera depends on, files wait for a call of this.
+    take_files: Option<Waker>,
     /// The last job that was drawn, and the last shot that was drawn as more than a sketch.
     drawn: Option<Job>,
     kept: Option<Shot>,
@@ -61,9 +60,8 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    pub fn new(view: &View, settings: Settings, gpu: Gpu, shares_device: bool, waker: Waker) -> Self {
-        let arguments = &view.shared;
-        let mut viewer = Self {
+    pub fn new(view: &View, settings: Settings, files: Files, gpu: Gpu, shares_device: bool, waker: Waker) -> Self {
+        Self {
             shot: Shot {
                 document: None,
                 backdrop: None,
@@ -81,12 +79,12 @@ impl Viewer {
             pixels: [1; 2],
             notice: None,
             pacing: Pacing::new(gpu.is_software()),
-            documents: Slot::new(waker.clone()),
-            backdrops: Slot::new(waker.clone()),
-            studio: Studio::new(gpu.clone(), shares_device, waker),
+            documents: files.documents,
+            backdrops: files.backdrops,
+            studio: Studio::new(gpu.clone(), shares_device, waker.clone()),
             gpu,
-            arguments: arguments.clone(),
-            first_scene: Some(view.scene.clone()),
+            arguments: view.shared.clone(),
+            take_files: Some(waker),
             drawn: None,
             kept: None,
             refused: None,
@@ -96,9 +94,7 @@ impl Viewer {
             probe: None,
             metered: None,
             screenshot: None,
-        };
-        arguments.env.iter().for_each(|name| viewer.backdrops.open(name.clone()));
-        viewer
+        }
     }
 
     pub fn title(&self) -> String {
@@ -159,6 +155,6 @@ impl Viewer {
                 Err(error) => self.undo(job, error.into())?,
             }
         }
-        self.receive_files()
+        if self.take_files.is_some() { Ok(()) } else { self.receive_files() }
     }
 }

@@ -29,8 +29,8 @@ impl Viewer {
         }
     }
 
-    pub(super) fn open_scene(&mut self, name: PathBuf, arguments: Shared) {
-        self.documents.open(name, arguments, self.shot.settings.clone(), self.pixels);
+    fn open_scene(&mut self, name: PathBuf, arguments: Shared) {
+        self.documents.open(name, arguments, self.shot.settings.clone());
     }
 
     pub fn load_settings(&mut self, path: &Path) {
@@ -70,9 +70,10 @@ impl Viewer {
             (shot.variant, self.is_playing) = (document.arguments.variant.clone(), true);
         }
         if !is_same_file || matches!(shot.viewpoint, Viewpoint::Scene(index) if index >= scene.cameras.len()) {
+            let viewpoint = document.aim.viewpoint(self.pixels);
             // A path waits to be played.
-            let rests = document.viewpoint == Viewpoint::Path && !scene.cameras.is_empty();
-            shot.viewpoint = if rests { Viewpoint::Scene(0) } else { document.viewpoint.clone() };
+            let rests = viewpoint == Viewpoint::Path && !scene.cameras.is_empty();
+            shot.viewpoint = if rests { Viewpoint::Scene(0) } else { viewpoint };
             shot.fov = document.arguments.camera.fov;
             let camera = shot.viewpoint.camera(scene, None, None, self.pixels);
             let middle = (document.bounds.center() - camera.position).dot(forward(&camera));
