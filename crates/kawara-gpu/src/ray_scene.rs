@@ -1,6 +1,7 @@
 //! Acceleration structures that follow motion by refitting, where wgpu would rebuild them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use wgpu::AccelerationStructureFlags as Flags;
 
@@ -9,6 +10,9 @@ use crate::{Gpu, GpuError, Timer};
 
 /// A refit keeps the old tree, which fits worse as things drift, so every so many are replaced by a rebuild.
 const REFITS_PER_REBUILD: u32 = 64;
+
+/// With fewer instances for each kind, showing wgpu one of each saves too little to repay a second build.
+const FEWEST_OF_A_KIND: usize = 4;
 
 pub(crate) const TOP_FLAGS: Flags = Flags::PREFER_FAST_TRACE.union(Flags::ALLOW_UPDATE);
 pub(crate) const MESH_FLAGS: Flags = Flags::PREFER_FAST_BUILD.union(Flags::ALLOW_UPDATE);
@@ -73,8 +77,9 @@ pub struct RaySceneWork {
 ///
 /// Moving instances refits only the top level and uploads only them; deforming a mesh refits it too. Adding or
 /// removing one uploads only it, and rebuilds the top level. wgpu must know every structure that rays can reach, so
-/// geometry that is new to the scene costs a build through wgpu, which uploads every instance. Without the native
-/// layer, on Metal or a host's device, every update does.
+/// rigid geometry that is new to the scene also costs a build through wgpu with one instance of each structure. A new
+/// deforming mesh costs one that uploads every instance, as every update does without the native layer, on Metal or a
+/// host's device.
 #[derive(Debug)]
 pub struct RayScene {
     gpu: Gpu,
@@ -83,8 +88,9 @@ pub struct RayScene {
     places: Vec<Option<usize>>,
     /// Present if there has been a native update since wgpu's last build.
     refit: Option<Box<dyn Refit>>,
-    /// What wgpu checked in its last build, and keeps alive. Native updates use nothing else.
-    checked: HashSet<InstanceKind>,
+    /// What wgpu checked in its last build. Native updates use nothing else, and keep it alive.
+    checked: Arc<HashMap<InstanceKind, wgpu::Blas>>,
+    has_unchecked: bool,
     needs_wgpu: bool,
     /// Whether instances came or went, which a refit can't follow.
     is_reshaped: bool,
@@ -125,7 +131,8 @@ impl RayScene {
             structures: Structures { top: new_top(&gpu.device, 1), instances: Vec::new(), meshes: BTreeMap::new() },
             places: Vec::new(),
             refit: None,
-            checked: HashSet::new(),
+            checked: Arc::default(),
+            has_unchecked: false,
             needs_wgpu: true,
             is_reshaped: false,
             changed: Vec::new(),
@@ -144,8 +151,8 @@ impl RayScene {
         if index >= self.places.len() {
             self.places.resize(index + 1, None);
         }
-        self.needs_wgpu =
-            self.needs_wgpu || instance.as_ref().is_some_and(|new| !self.checked.contains(&self.structures.kind(new)));
+        self.has_unchecked = self.has_unchecked
+            || instance.as_ref().is_some_and(|new| !self.checked.contains_key(&self.structures.kind(new)));
         let instances = &mut self.structures.instances;
         let place = self.places[index].unwrap_or(instances.len());
         match (self.places[index].take(), instance) {
@@ -213,30 +220,19 @@ impl RayScene {
         }
         // Refitting a structure whose build was refused would be undefined.
         self.gpu.check()?;
-        // Native updates bind their instances as storage, which has a lower limit than the structure itself.
-        let fits = CHANGE_BYTES * self.structures.top.get().len() as u64
-            <= self.gpu.device.limits().max_storage_buffer_binding_size;
-        match self.gpu.native().filter(|_| !self.needs_wgpu && fits) {
-            Some(native) if self.refit.is_none() => {
-                self.refit = Some(native.refit(&self.structures)?);
-                self.changed = (0..self.structures.instances.len()).collect();
-            }
-            Some(_) => (),
-            None => {
-                self.refit = None;
-                self.structures.instances.sort_unstable_by_key(|&(index, _)| index);
-                for (place, &(index, _)) in self.structures.instances.iter().enumerate() {
-                    self.places[index] = Some(place);
-                }
-                self.structures.describe_top(&self.gpu)?;
-            }
-        }
+        let examples = self.prepare()?;
 
         timer.begin(encoder, SPAN);
         let update = self.next_update();
+        if let Some(examples) = &examples {
+            self.build_through_wgpu(if self.refit.is_some() { &[] } else { &update.meshes }, examples, encoder);
+        }
         let (work, native_commands) = match &self.refit {
             Some(refit) => (update.work(), refit.record(&self.structures, &update, &self.gpu.queue)),
-            None => (self.build_through_wgpu(&update, encoder), Vec::new()),
+            None => {
+                let (rebuilt, instances_uploaded) = (update.meshes.len() + 1, self.structures.instances.len());
+                (RaySceneWork { refitted: 0, rebuilt, instances_uploaded }, Vec::new())
+            }
         };
         // A debug group can't span command buffers, though the span's timestamps can.
         encoder.pop_debug_group();
@@ -246,7 +242,7 @@ impl RayScene {
         let opening = std::mem::replace(encoder, next).finish();
         self.gpu.queue.submit([opening].into_iter().chain(native_commands).chain([closing.finish()]));
         if let Some(refit) = &self.refit {
-            let in_use = refit.resources();
+            let in_use = (refit.resources(), self.checked.clone());
             self.gpu.queue.on_submitted_work_done(|| drop(in_use));
         }
         Ok(work)
@@ -254,6 +250,35 @@ impl RayScene {
 
     fn is_outdated(&self) -> bool {
         self.needs_wgpu || !self.changed.is_empty() || !self.deformed.is_empty()
+    }
+
+    /// Makes `refit` if the update can be native, and else drops it. If wgpu must build, it gives
+    /// [an instance of each kind](Structures::examples).
+    fn prepare(&mut self) -> Result<Option<Vec<usize>>, GpuError> {
+        let count = self.structures.instances.len();
+        // Native updates bind their instances as storage, which has a lower limit than the structure itself.
+        let fits = CHANGE_BYTES * self.structures.top.get().len() as u64
+            <= self.gpu.device.limits().max_storage_buffer_binding_size;
+        let native = self.gpu.native().filter(|_| !self.needs_wgpu && fits);
+        let examples = (self.has_unchecked && native.is_some()).then(|| self.structures.examples());
+        let repays = examples.as_ref().is_none_or(|examples| FEWEST_OF_A_KIND * examples.len() <= count);
+        let Some(native) = native.filter(|_| repays) else {
+            self.refit = None;
+            self.structures.instances.sort_unstable_by_key(|&(index, _)| index);
+            for (place, &(index, _)) in self.structures.instances.iter().enumerate() {
+                self.places[index] = Some(place);
+            }
+            self.structures.describe_top(&self.gpu, 0..count)?;
+            return Ok(Some(self.structures.examples()));
+        };
+        if let Some(examples) = &examples {
+            self.structures.describe_top(&self.gpu, examples.iter().copied())?;
+        }
+        if self.refit.is_none() {
+            self.refit = Some(native.refit(&self.structures)?);
+            self.changed = (0..count).collect();
+        }
+        Ok(examples)
     }
 
     fn next_update(&mut self) -> Update {
@@ -275,9 +300,9 @@ impl RayScene {
     }
 
     /// wgpu also checks every buffer, range and instance that a later refit relies on.
-    fn build_through_wgpu(&mut self, update: &Update, encoder: &mut wgpu::CommandEncoder) -> RaySceneWork {
+    fn build_through_wgpu(&mut self, meshes: &[(usize, bool)], examples: &[usize], encoder: &mut wgpu::CommandEncoder) {
         let structures = &self.structures;
-        let meshes = update.meshes.iter().map(|(key, _)| &structures.meshes[key]);
+        let meshes = meshes.iter().map(|(key, _)| &structures.meshes[key]);
         let sized: Vec<_> = meshes.map(|mesh| (mesh, mesh.triangles.size())).collect();
         let entries = sized.iter().map(|(mesh, size)| wgpu::BlasBuildEntry {
             blas: &mesh.blas,
@@ -285,11 +310,10 @@ impl RayScene {
         });
         encoder.build_acceleration_structures(&entries.collect::<Vec<_>>(), [&structures.top]);
 
-        let mut kinds: Vec<_> = structures.instances.iter().map(|(_, instance)| structures.kind(instance)).collect();
-        kinds.dedup();
-        self.checked = kinds.into_iter().collect();
-        self.needs_wgpu = false;
-        RaySceneWork { refitted: 0, rebuilt: sized.len() + 1, instances_uploaded: structures.instances.len() }
+        let examples = examples.iter().map(|&place| &structures.instances[place].1);
+        let checked =
+            examples.filter_map(|example| Some((structures.kind(example), structures.blas(example)?.clone())));
+        (self.checked, self.has_unchecked, self.needs_wgpu) = (Arc::new(checked.collect()), false, false);
     }
 }
 
@@ -312,8 +336,16 @@ impl Structures {
         (self.blas(instance).and_then(wgpu::Blas::handle), instance.intersection_index, instance.flags)
     }
 
-    /// Gives wgpu's top level room for the instances, and a copy of each.
-    fn describe_top(&mut self, gpu: &Gpu) -> Result<(), GpuError> {
+    /// The place of the first instance of each kind.
+    fn examples(&self) -> Vec<usize> {
+        let mut kinds: Vec<_> = self.instances.iter().map(|(_, instance)| self.kind(instance)).zip(0..).collect();
+        kinds.dedup_by_key(|&mut (kind, _)| kind);
+        let mut seen = HashSet::new();
+        kinds.into_iter().filter(|&(kind, _)| seen.insert(kind)).map(|(_, place)| place).collect()
+    }
+
+    /// Gives wgpu's top level room for all instances, and a copy of those in these places.
+    fn describe_top(&mut self, gpu: &Gpu, mut places: impl Iterator<Item = usize>) -> Result<(), GpuError> {
         let (room, limit) = (self.top.get().len(), gpu.device.limits().max_tlas_instance_count as usize);
         if self.instances.len() > limit {
             return Err(GpuError::Unsupported(format!("ray tracing of more than {limit} instances")));
@@ -322,7 +354,7 @@ impl Structures {
             let capacity = (self.instances.len() + self.instances.len() / 4).min(limit);
             self.top = gpu.allocate(|device| new_top(device, capacity as u32))?;
         }
-        for place in 0..self.top.get().len() {
+        for slot in 0..self.top.get().len() {
             let describe = |(index, instance): &(usize, RayInstance)| {
                 let &RayInstance { transform, custom_data, mask, intersection_index, flags, .. } = instance;
                 let missing = || GpuError::Validation(format!("ray instance {index} names a mesh that doesn't exist"));
@@ -336,7 +368,11 @@ impl Structures {
                     flags,
                 ))
             };
-            self.top[place] = self.instances.get(place).map(describe).transpose()?;
+            let described = places.next().map(|place| describe(&self.instances[place])).transpose()?;
+            if described.is_none() && self.top[slot].is_none() {
+                break;
+            }
+            self.top[slot] = described;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Refits of acceleration structures. `wgpu::hal` has them for every back end; only wgpu itself doesn't use them.
 //!
-//! wgpu is not told of a refit. To it its own last build still stands, and keeps alive all that instances refer to.
+//! wgpu is not told of a refit. To it its own last build still stands.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -62,7 +62,7 @@ pub(super) struct Refitter<A> {
 #[derive(Debug)]
 struct Held {
     scratch: wgpu::Buffer,
-    /// It holds the structures of all its instances. Reaching its native object takes a mutable borrow.
+    /// Reaching its native object takes a mutable borrow.
     top: Mutex<wgpu::Tlas>,
     meshes: BTreeMap<usize, wgpu::Blas>,
 }
@@ -124,7 +124,10 @@ impl<A: Api> Refitter<A> {
             )
         };
         let meshes = scene.meshes.iter().map(|(&key, mesh)| (key, mesh.blas.clone())).collect();
-        let held = Arc::new(Held { scratch, top: Mutex::new(scene.top.clone()), meshes });
+        // A clone's own list of instances would keep their structures for as long as the refitter lasts.
+        let mut top = scene.top.clone();
+        top[0..scene.top.get().len()].fill(None);
+        let held = Arc::new(Held { scratch, top: Mutex::new(top), meshes });
         Ok(Self { device: owner.clone(), instances, changes, scatter, held, mesh_sizes, api: PhantomData })
     }
 

@@ -29,6 +29,17 @@ fn placed(column: usize, z: f32) -> [f32; 12] {
     [1.0, 0.0, 0.0, 10.0 * column as f32, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, z]
 }
 
+fn instance(column: usize, geometry: RayGeometry) -> RayInstance {
+    RayInstance {
+        geometry,
+        transform: placed(column, 0.0),
+        custom_data: 7 + column as u32,
+        mask: 0xff,
+        intersection_index: 0,
+        flags: wgpu::AccelerationStructureInstanceFlags::empty(),
+    }
+}
+
 /// Columns 0 and 1 show the first mesh, and column 2 the second. Returns the work of each frame.
 fn animate(gpu: &Gpu) -> Vec<RaySceneWork> {
     let input = Usages::BLAS_INPUT | Usages::COPY_DST;
@@ -43,14 +54,7 @@ fn animate(gpu: &Gpu) -> Vec<RaySceneWork> {
         index_count: 3,
         flags: wgpu::AccelerationStructureGeometryFlags::OPAQUE,
     };
-    let instance = |column: usize| RayInstance {
-        geometry: RayGeometry::Deforming(column / 2),
-        transform: placed(column, 0.0),
-        custom_data: 7 + column as u32,
-        mask: 0xff,
-        intersection_index: 0,
-        flags: wgpu::AccelerationStructureInstanceFlags::empty(),
-    };
+    let instance = |column: usize| instance(column, RayGeometry::Deforming(column / 2));
     let (pipeline, mut timer) = (compute_pipeline(gpu, TRACE), Timer::new(&gpu.device, &gpu.queue));
     let mut scene = RayScene::new(gpu);
     (0..COLUMNS).for_each(|column| scene.set_instance(column, Some(instance(column))));
@@ -121,4 +125,49 @@ fn a_hosts_device_rebuilds_instead() {
     let Some(owner) = tracing_gpu() else { return };
     assert!(animate(&hosted(&owner)).iter().all(|frame| frame.refitted == 0));
     assert_eq!(owner.check(), Ok(()));
+}
+
+#[test]
+fn a_new_rigid_mesh_among_many_instances_uploads_only_its_own() {
+    let Some(gpu) = tracing_gpu() else { return };
+    let rigid = |z: f32| {
+        let mesh = RayMesh {
+            positions: gpu.buffer_with("positions", Usages::BLAS_INPUT, bytemuck::bytes_of(&triangle(z))),
+            first_vertex: 0,
+            vertex_count: 3,
+            indices: gpu.buffer_with("indices", Usages::BLAS_INPUT, bytemuck::bytes_of(&[0u32, 1, 2])),
+            first_index: 0,
+            index_count: 3,
+            flags: wgpu::AccelerationStructureGeometryFlags::OPAQUE,
+        };
+        let (flags, update_mode) =
+            (wgpu::AccelerationStructureFlags::empty(), wgpu::AccelerationStructureUpdateMode::Build);
+        let (size, descriptor) = (mesh.size(), wgpu::CreateBlasDescriptor { label: None, flags, update_mode });
+        let blas = gpu
+            .device
+            .create_blas(&descriptor, wgpu::BlasGeometrySizeDescriptors::Triangles { descriptors: vec![size.clone()] });
+        let geometry = wgpu::BlasGeometries::TriangleGeometries(vec![mesh.geometry(&size)]);
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        encoder.build_acceleration_structures([&wgpu::BlasBuildEntry { blas: &blas, geometry }], []);
+        gpu.queue.submit([encoder.finish()]);
+        RayGeometry::Rigid(blas)
+    };
+    let (mut scene, mut timer, first) = (RayScene::new(&gpu), Timer::new(&gpu.device, &gpu.queue), rigid(1.0));
+    (0..100).for_each(|column| scene.set_instance(column, Some(instance(column, first.clone()))));
+    let pipeline = compute_pipeline(&gpu, TRACE);
+    let hits = gpu.buffer_with("hits", Usages::STORAGE | Usages::COPY_SRC, &[0; 8 * 100]);
+    let uploads = [2.0, 3.0, 4.0, 5.0].map(|z| {
+        scene.set_instance(50, Some(instance(50, rigid(z))));
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        let work = scene.update(&mut encoder, &mut timer).unwrap();
+        dispatch(&gpu, &pipeline, [scene.tlas().as_binding(), hits.as_entire_binding()], [100, 1]);
+        let found: Vec<[f32; 2]> = bytemuck::pod_collect_to_vec(&gpu.read_buffer(&hits).unwrap());
+        for (column, [distance, data]) in found.into_iter().enumerate() {
+            let expected = if column == 50 { z } else { 1.0 };
+            assert!((distance - expected).abs() < 1e-3 && data as usize == 7 + column, "{z}, {column}: {distance}");
+        }
+        work.instances_uploaded
+    });
+    // The first native update fills its own list.
+    assert_eq!(uploads, [100, 100, 1, 1]);
 }

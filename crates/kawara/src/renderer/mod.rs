@@ -140,10 +140,12 @@ impl Renderer {
         let (mut graph, materials) = (Graph::new(gpu), Materials::new(&scene));
         let textures = materials.textures.clone();
         let mut open = || open_streamer(&mut graph, &textures, &settings.textures, &progress);
-        let upload = || tracing::debug_span!("upload").in_scope(|| World::new(gpu, &scene, materials, &settings.environment));
+        let upload =
+            || tracing::debug_span!("upload").in_scope(|| World::new(gpu, &scene, materials, &settings.environment));
         // Each waits much of its time for the driver or the disk. But no other thread may submit while reserved tiles
         // are mapped, and one of rayon's must not wait for a thread that needs rayon.
-        let (world, streamer) = if settings.textures.store == Store::Reserved || rayon::current_thread_index().is_some() {
+        let (world, streamer) = if settings.textures.store == Store::Reserved || rayon::current_thread_index().is_some()
+        {
             (upload()?, open()?)
         } else {
             std::thread::scope(|threads| {
