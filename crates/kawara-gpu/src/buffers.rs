@@ -41,6 +41,23 @@ impl Gpu {
         self.queue.write_buffer(buffer, offset, bytes);
     }
 
+    /// As [`upload`](Self::upload), with a function that writes all `length` bytes straight into the staging memory.
+    pub fn upload_with(
+        &self,
+        buffer: &wgpu::Buffer,
+        offset: u64,
+        length: u64,
+        write: impl FnOnce(wgpu::WriteOnly<'_, [u8]>),
+    ) {
+        // There is no staging memory if its allocation failed, which `check` reports.
+        if let Some(mut staging) =
+            wgpu::BufferSize::new(length).and_then(|length| self.queue.write_buffer_with(buffer, offset, length))
+        {
+            self.buffer_counters().staged_bytes.fetch_add(length, Ordering::Relaxed);
+            write(staging.slice(..));
+        }
+    }
+
     /// A buffer that holds `bytes`, padded with zeros to a multiple of 4.
     ///
     /// Where the [policy](Gpu::policy) is direct, they are written in place with no staging copy.

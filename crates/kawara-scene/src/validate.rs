@@ -37,6 +37,7 @@ impl Material {
 
 impl Light {
     /// Checks that its numbers are finite and in range.
+    #[inline]
     pub fn validate(&self) -> Result<(), SceneError> {
         check_light(self).map_err(SceneError::Invalid)
     }
@@ -181,22 +182,30 @@ fn check_material(material: &Material, scene: &Scene) -> Result<()> {
     Ok(())
 }
 
+/// Inlined, since a host may have it check every light in every frame.
+#[inline]
 fn check_light(light: &Light) -> Result<()> {
-    use glam::{DVec3, Vec3};
-    let (position, range, direction, angles) = match light.kind {
-        LightKind::Point { position, range } => (position, range, Vec3::Z, [0.0; 2]),
+    use glam::DVec3;
+    let (position, range, aim) = match light.kind {
+        LightKind::Point { position, range } => (position, range, None),
         LightKind::Spot { position, range, direction, inner_angle, outer_angle } => {
-            (position, range, direction, [inner_angle, outer_angle])
+            (position, range, Some((direction, [inner_angle, outer_angle])))
         }
-        LightKind::Directional { direction, angular_radius } => (DVec3::ZERO, None, direction, [angular_radius; 2]),
+        LightKind::Directional { direction, angular_radius } => {
+            (DVec3::ZERO, None, Some((direction, [angular_radius; 2])))
+        }
     };
+    let intensity = light.intensity.to_vec3a();
     ensure!(
-        light.intensity.is_finite() && light.intensity.min_element() >= 0.0,
+        (intensity.cmpge(glam::Vec3A::ZERO) & intensity.cmple(glam::Vec3A::MAX)).all(),
         "the intensity is negative or not finite"
     );
-    ensure!(position.as_vec3().is_finite() && finite(&angles), "the position or an angle is NaN or infinite");
-    ensure!(range.is_none_or(|range| range > 0.0 && range.is_finite()), "the range is not a finite number above 0");
-    ensure!(direction.try_normalize().is_some(), "the direction is zero or not finite");
+    ensure!(position.as_vec3a().is_finite(), "the position is NaN or infinite");
+    ensure!(range.is_none_or(|range| range > 0.0 && range <= f32::MAX), "the range is not a finite number above 0");
+    if let Some((direction, angles)) = aim {
+        ensure!(finite(&angles), "an angle is NaN or infinite");
+        ensure!(direction.try_normalize().is_some(), "the direction is zero or not finite");
+    }
     Ok(())
 }
 

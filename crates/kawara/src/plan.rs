@@ -91,7 +91,7 @@ impl Plan {
         let is_plain = backend == RayBackend::Off && settings.show == Show::Color;
         let ambient = world.has_ambient_light();
         let has_emitters = world.instances.flags_in_use & flag::EMITTER != 0;
-        let has_lights = world.lights.sun().is_some() || !world.lights.records().is_empty();
+        let has_lights = world.lights.sun().is_some() || world.lights.listed_count() > 0;
         let open_distance = effects.ao_distance.or((world.placement.radius * OCCLUSION_DISTANCE_PER_RADIUS) as f32);
         let bouncing =
             PathRules { bounces: settings.rays.bounces, sky_distance: UNLIMITED, open_distance, is_real_time: 1 };

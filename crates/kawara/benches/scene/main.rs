@@ -1,8 +1,11 @@
-//! What acceleration structures and scene edits cost. It needs no files.
+//! What acceleration structures, scene edits and moving lights cost, and how dynamic resolution follows a load.
 //!
-//! `cargo bench -p kawara --bench scene`. A software adapter gets a sixty-fourth of the work.
+//! `cargo bench -p kawara --bench scene -- [structures] [edits] [lights] [resolution]` runs those parts, or all. It
+//! needs no files. A software adapter gets less work.
 
 mod edits;
+mod lights;
+mod resolution;
 mod structures;
 
 use kawara::Gpu;
@@ -11,17 +14,24 @@ use kawara::scene::Mesh;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+/// It is told by how much to divide its work.
+type Part = fn(&Gpu, usize) -> Result;
+
+const PARTS: [(&str, Part); 4] =
+    [("structures", structures::run), ("edits", edits::run), ("lights", lights::run), ("resolution", resolution::run)];
+
 fn main() -> Result {
     let gpu = Gpu::open(&Default::default())?;
     let adapter = gpu.adapter.get_info();
     let divisor = if gpu.is_software() { 64 } else { 1 };
     println!("{}; times are medians", adapter.name);
-    if gpu.device.features().contains(structures::FEATURES) {
-        structures::run(&gpu, divisor)?;
-    } else {
-        println!("acceleration structures are skipped: the adapter has no ray pipelines or no timestamps");
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, run) in PARTS {
+        if chosen.is_empty() || chosen.iter().any(|part| part == name) {
+            run(&gpu, divisor)?;
+        }
     }
-    edits::run(&gpu, divisor)
+    Ok(())
 }
 
 /// The median of each of the figures that `measure` gives for each round. Two more rounds before them warm up.

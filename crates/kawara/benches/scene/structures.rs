@@ -6,7 +6,7 @@ use kawara::wgpu::{self, AccelerationStructureFlags as Flags, AccelerationStruct
 
 use crate::{Result, medians, ripples};
 
-pub const FEATURES: wgpu::Features = wgpu::Features::EXPERIMENTAL_RAY_TRACING_PIPELINES.union(Timer::FEATURES);
+const FEATURES: wgpu::Features = wgpu::Features::EXPERIMENTAL_RAY_TRACING_PIPELINES.union(Timer::FEATURES);
 /// The row that `trace.wgsl` aims at.
 const MESHES: usize = 32;
 /// As many of them as make one of the renderer's batches, which has 2²¹ triangles.
@@ -15,6 +15,10 @@ const MESH_TRIANGLES: usize = 1 << 18;
 const MIB: f64 = (1 << 20) as f64;
 
 pub fn run(gpu: &Gpu, divisor: usize) -> Result {
+    if !gpu.device.features().contains(FEATURES) {
+        println!("acceleration structures are skipped: the adapter has no ray pipelines or no timestamps");
+        return Ok(());
+    }
     let mut timer = Timer::new(&gpu.device, &gpu.queue);
     refit_meshes(gpu, &mut timer, MESH_TRIANGLES / 4 / divisor)?;
     refit_top(gpu, &mut timer, 100_000 / divisor)?;

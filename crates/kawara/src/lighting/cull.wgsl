@@ -81,7 +81,6 @@ fn store_bounds(corner: vec2u, bounds: BlockBounds) {
     }
 }
 
-// Only its cone bounds a spot light that has no range.
 fn reaches(beam: Beam, light: u32) -> bool {
     let span = span_in_sphere(beam, light_spheres[light]);
     if HAS_SPOT_LIGHTS && span.x <= span.y && lights[light].kind == LIGHT_SPOT {

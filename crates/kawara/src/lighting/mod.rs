@@ -130,7 +130,7 @@ pub fn compose(graph: &mut Graph, view: &View, world: &World, plan: &Plan) {
         .constant("OPENNESS", plan.screen_occlusion.is_some())
         .bind("mapped_shadows", mapped_shadows)
         .bind("openness", openness)
-        .constant("DIRECT", !world.lights.records().is_empty())
+        .constant("DIRECT", world.lights.listed_count() > 0)
         .constant("AMBIENT", plan.ambient)
         .pixels(view.size);
 }

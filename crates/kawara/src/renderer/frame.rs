@@ -70,7 +70,7 @@ impl Renderer {
         let (view, previous) = self.next_view(camera, size, &plan, is_still)?;
         plan.starts_afresh = view.frame == 0;
         self.world.follow(&self.scene, camera.position, plan.starts_afresh);
-        self.world.lights.group(plan.light_culling, plan.starts_afresh);
+        self.world.lights.group(&self.scene.lights, &self.world.placement, plan.light_culling, plan.starts_afresh);
         let has_changed = plan.starts_afresh || self.world.changes.any() || view.camera != previous.camera;
         self.still_frames = if has_changed { 0 } else { self.still_frames + 1 };
         if has_changed {
@@ -120,6 +120,7 @@ impl Renderer {
         // Uploads that were added before a failure count as done, so they go all the same.
         graph.keep_steps();
         declared?;
+        self.world.lights.declare(graph, &scene.lights, &self.world.placement)?;
         if plan.traces_rays() {
             self.ray_scene.get_or_insert_with(|| RayScene::new(&graph.gpu));
         }

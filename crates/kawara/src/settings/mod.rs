@@ -323,7 +323,7 @@ pub enum LightLists {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum LightCulling {
-    /// Those that reach its tile. Of more than 256 point lights with no range, distant ones are summed in groups.
+    /// Those that reach its tile. Of hundreds of lights with no range, distant ones are summed in groups.
     #[default]
     Tiled,
     /// All of them, which is slow and serves as a check.

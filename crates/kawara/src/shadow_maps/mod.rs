@@ -99,7 +99,7 @@ impl ShadowMaps {
         }
         let Some(settings) = &plan.shadow_maps else { return Ok(()) };
         self.grow_bounds(scene, world);
-        let maps = self.place(graph, view, world, settings)?;
+        let maps = self.place(graph, view, scene, world, settings)?;
         if world.changes.surfaces || graph.resources.is_new("shadow_depths") {
             self.drawn.clear();
         }
@@ -145,6 +145,7 @@ impl ShadowMaps {
         &mut self,
         graph: &mut Graph,
         view: &View,
+        scene: &Scene,
         world: &World,
         settings: &ShadowMapSettings,
     ) -> Result<Vec<Map>, Error> {
@@ -152,7 +153,8 @@ impl ShadowMaps {
         let bounds = bounds.unwrap_or(Bounds { min: DVec3::ZERO, max: DVec3::ONE });
         let sun = world.lights.sun();
         let radii = sun.map_or(Vec::new(), |_| cascades::radii(bounds));
-        self.slots.assign(view, world, settings.lights);
+        let lights = world.lights.local(&scene.lights);
+        self.slots.assign(view, lights, &world.placement, settings.lights);
 
         let (cascade_count, slot_count) = (radii.len() as u32, self.slots.count());
         let face_areas = FACES_ACROSS_CASCADE.pow(2) * cascade_count + FACES * slot_count;
@@ -171,15 +173,14 @@ impl ShadowMaps {
         let mut directory = Directory { cascade_count, ..Zeroable::zeroed() };
         let mut maps = Vec::new();
         if let Some(sun) = sun {
-            let cameras = cascades::cameras(view, bounds, &radii, sun.direction, side);
+            let cameras = cascades::cameras(view, bounds, &radii, sun.direction.normalize(), side);
             maps.extend((0..).zip(cameras).map(|(at, camera)| Map { camera, side, first_texel: at * side * side }));
         }
         for (slot, holder) in self.slots.holders() {
             let first_texel = cascade_count * side * side + slot * FACES * face_side * face_side;
-            let light = &world.lights.records()[holder.light];
-            let faces = local::maps(light, bounds, &world.placement, face_side, first_texel);
+            let faces = local::maps(&lights.lamp(holder.light), bounds, &world.placement, face_side, first_texel);
             directory.lights[directory.light_count as usize] = MappedLight {
-                index: holder.light as u32,
+                index: world.lights.directional_count() + holder.light as u32,
                 first_map: maps.len() as u32,
                 map_count: faces.len() as u32,
                 strength: holder.strength,

@@ -51,11 +51,6 @@ impl<T: Pod> GpuArray<T> {
         &mut self.items
     }
 
-    pub fn truncate(&mut self, length: usize) {
-        self.items.truncate(length);
-        self.uploaded = self.uploaded.min(length);
-    }
-
     pub fn get_mut(&mut self, index: usize) -> &mut T {
         if index < self.uploaded {
             self.changed.mark(index);
@@ -78,7 +73,6 @@ impl<T: Pod> GpuArray<T> {
             }
         };
         let mut changed = self.changed.take();
-        changed.retain(|&index| index < self.uploaded);
         changed.sort_unstable();
         let runs = changed.chunk_by(|a, b| (b - a) * size_of::<T>() <= MERGE_GAP);
         let mut runs: Vec<_> = runs.map(|run| run[0]..run[run.len() - 1] + 1).collect();
@@ -116,12 +110,29 @@ pub fn binding_limit(gpu: &Gpu) -> u64 {
     limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) & !15
 }
 
-/// A list that has grown once is given room to grow again.
-fn allocate(gpu: &Gpu, name: &'static str, bytes: u64, has_grown: bool) -> Result<NewBuffer, Error> {
+/// The binding limit, if a list of so many bytes is within it.
+fn limit_for(gpu: &Gpu, name: &str, bytes: u64) -> Result<u64, Error> {
     let limit = binding_limit(gpu);
     if bytes > limit {
         return Err(Error::TooLarge { what: format!("the scene's list of {}", name.replace('_', " ")), bytes, limit });
     }
+    Ok(limit)
+}
+
+/// Declares a list that the CPU keeps no copy of. It has room for more items, so that it is seldom made anew.
+pub fn declare_computed(
+    graph: &mut Graph,
+    name: &'static str,
+    count: u32,
+    item_bytes: u64,
+) -> Result<wgpu::Buffer, Error> {
+    let limit = limit_for(&graph.gpu, name, u64::from(count) * item_bytes)?;
+    Ok(graph.resources.buffer(name, (u64::from(count).next_power_of_two() * item_bytes).min(limit)))
+}
+
+/// A list that has grown once is given room to grow again.
+fn allocate(gpu: &Gpu, name: &'static str, bytes: u64, has_grown: bool) -> Result<NewBuffer, Error> {
+    let limit = limit_for(gpu, name, bytes)?;
     let size = if has_grown { (2 * bytes).min(limit) } else { bytes };
     Ok(gpu.new_buffer(name, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC, size)?)
 }

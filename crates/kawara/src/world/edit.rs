@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use kawara_gpu::Gpu;
-use kawara_scene::{Instance, Material, Mesh, Scene};
+use kawara_scene::{Instance, Light, Material, Mesh, Scene};
 
 use super::instances::surface_flags;
+use super::lights::is_directional;
 use super::{StoredMesh, World, flag, mesh};
 use crate::Error;
 use crate::environment::EnvironmentLight;
@@ -93,26 +94,39 @@ impl World {
         }
     }
 
-    /// Takes in all of the scene's lights.
-    pub fn update_lights(&mut self, scene: &Scene) {
-        let change =
-            self.lights.replace(&scene.lights, self.environment.sun(&self.environment_settings), &self.placement);
+    /// Takes in all of the scene's lights, which were `old`.
+    pub fn update_lights(&mut self, scene: &Scene, old: &[Light]) {
+        let change = self.lights.replace(old, &scene.lights);
+        self.changes.light_intensity = self.changes.light_intensity.max(change);
+        self.update_directional_lights(scene);
+    }
+
+    /// Takes in that all lights have moved, and not changed otherwise.
+    pub fn move_lights(&mut self) {
+        self.lights.upload_all();
+        self.changes.lights = true;
+    }
+
+    /// Takes in one light, which was `old` or is a new last one.
+    pub fn update_light(&mut self, scene: &Scene, index: usize, old: Option<&Light>) {
+        let change = self.lights.set(&scene.lights, index, old);
+        self.changes.lights = true;
+        self.changes.light_intensity = (self.changes.light_intensity + change).min(1.0);
+        if is_directional(&scene.lights[index]) || old.is_some_and(is_directional) {
+            self.update_directional_lights(scene);
+        }
+    }
+
+    /// Takes in the scene's directional lights and the environment's sun.
+    pub fn update_directional_lights(&mut self, scene: &Scene) {
+        let change = self.lights.sort_directional(&scene.lights, self.environment.sun(&self.environment_settings));
         self.changes.lights = true;
         self.changes.light_intensity = self.changes.light_intensity.max(change);
     }
 
-    /// Takes in one light, which may be a new last one.
-    pub fn update_light(&mut self, scene: &Scene, index: usize) {
-        let Some(change) = self.lights.set(&scene.lights, index, &self.placement) else {
-            return self.update_lights(scene);
-        };
-        self.changes.lights = true;
-        self.changes.light_intensity = (self.changes.light_intensity + change).min(1.0);
-    }
-
     pub fn update_environment(&mut self, gpu: &Gpu, scene: &Scene) {
         self.environment = EnvironmentLight::new(gpu, scene.environment.as_ref());
-        self.update_lights(scene);
+        self.update_directional_lights(scene);
         self.changes.surfaces = true;
         self.changes.light_intensity = 1.0;
     }

@@ -1,13 +1,15 @@
 //! Punctual lights on the GPU.
+//!
+//! The CPU keeps no copy of them. It writes the scene's numbers straight into an upload, and `lights_place.wgsl` works
+//! out all that follows from those.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Vec3, Vec4};
+use glam::{DVec3, Vec3};
 use kawara_scene::{Light, LightKind};
 
-use super::Placement;
-use super::array::GpuArray;
-use super::far_field::{Groups, Share};
+use super::far_field::{Family, FarField};
 use super::marks::Marks;
+use super::{Placement, array};
 use crate::Error;
 use crate::color::luminance;
 use crate::graph::Graph;
@@ -20,274 +22,354 @@ const POINT: u32 = 0;
 const SPOT: u32 = 1;
 const DIRECTIONAL: u32 = 2;
 
-/// `Light` in `world/lights.wgsl`.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+/// The sizes of `Light` in `world/lights.wgsl`, and of a sphere.
+const LIGHT_BYTES: u64 = 64;
+const SPHERE_BYTES: u64 = 16;
+/// The size of an [`Edit`] without and with its direction and angles.
+const POINT_EDIT_BYTES: usize = 32;
+const EDIT_BYTES: usize = size_of::<Edit>();
+
+/// One light as it goes to `lights_place.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct LightRecord {
-    pub position: Vec3,
-    inverse_range_squared: f32,
-    pub intensity: Vec3,
-    kind: u32,
-    pub direction: Vec3,
-    outer_cosine: f32,
-    cone_scale: f32,
-    angular_radius: f32,
-    padding: [u32; 2],
+struct Edit {
+    position: Vec3,
+    range: f32,
+    intensity: Vec3,
+    /// Its index in `lights`, above two bits for its kind.
+    index_and_kind: u32,
+    direction: Vec3,
+    angles: [f32; 2],
 }
 
-/// `LightSet` in `world/lights.wgsl`.
+/// `LightSet` in `world/lights.wgsl`, of whose sun only what a directional light has is named.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct LightSet {
-    sun: LightRecord,
+    place: [f32; 4],
+    intensity: Vec3,
+    kind: u32,
+    direction: Vec3,
+    cone: [f32; 2],
+    angular_radius: f32,
+    sun_padding: [u32; 2],
     count: u32,
     directional_count: u32,
     padding: [u32; 2],
 }
 
+/// A light of any kind in the same terms. What its kind lacks is zero.
+#[derive(Clone, Copy)]
+pub struct Lamp {
+    pub position: DVec3,
+    pub intensity: Vec3,
+    /// Not always of unit length.
+    pub direction: Vec3,
+    /// [`UNLIMITED`] if it has none.
+    pub range: f32,
+    kind: u32,
+    /// A spot light's inner and outer angle, or a directional light's angular radius in both.
+    angles: [f32; 2],
+}
+
+impl Lamp {
+    fn of(light: &Light) -> Self {
+        let (kind, position, range, direction, angles) = match light.kind {
+            LightKind::Point { position, range } => (POINT, position, range, Vec3::ZERO, [0.0; 2]),
+            LightKind::Spot { position, range, direction, inner_angle, outer_angle } => {
+                (SPOT, position, range, direction, [inner_angle, outer_angle])
+            }
+            LightKind::Directional { direction, angular_radius } => {
+                (DIRECTIONAL, DVec3::ZERO, None, direction, [angular_radius; 2])
+            }
+        };
+        Self { position, intensity: light.intensity, direction, range: range.unwrap_or(UNLIMITED), kind, angles }
+    }
+
+    /// Of the angle from its axis to the edge of its light; -1 for a point light.
+    pub fn cone_cosine(&self) -> f32 {
+        if self.kind == SPOT { self.angles[1].cos() } else { -1.0 }
+    }
+}
+
+/// The scene's point and spot lights, numbered from 0 in the scene's order.
+#[derive(Clone, Copy)]
+pub struct LocalLights<'a> {
+    scene: &'a [Light],
+    /// For each directional light, how many of these come before it.
+    gaps: &'a [usize],
+}
+
+impl<'a> LocalLights<'a> {
+    pub fn count(self) -> usize {
+        self.scene.len() - self.gaps.len()
+    }
+
+    pub fn light(self, number: usize) -> &'a Light {
+        &self.scene[number + self.gaps.partition_point(|&before| before <= number)]
+    }
+
+    pub fn lamp(self, number: usize) -> Lamp {
+        Lamp::of(self.light(number))
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = &'a Light> {
+        self.scene.iter().filter(|light| !is_directional(light))
+    }
+}
+
+/// In `lights`, the directional ones come first, then the [local](LocalLights) ones, then any stand-ins for those.
+///
 /// The brightest directional light is "the sun". It is kept out of the list and given shadow rays of its own,
 /// since it would otherwise draw every ray away from the lights that matter in its shade.
+#[derive(Default)]
 pub struct Lights {
     /// It stays set, so that a spot light that comes and goes doesn't have shaders compiled each time.
     pub has_had_spots: bool,
-    sun: Option<LightRecord>,
-    /// The scene's, and then any stand-ins for groups of them.
-    records: GpuArray<LightRecord>,
-    stand_in_count: usize,
-    /// A sphere round all that each light reaches, kept apart so that culling reads nothing else.
-    spheres: GpuArray<Vec4>,
-    /// One for each record while there are stand-ins.
-    shares: GpuArray<Share>,
-    groups: Groups,
-    groups_are_outdated: bool,
-    /// Where the directional lights are in the scene's list, in rising order.
+    sun: Option<Light>,
+    directional: Vec<Light>,
+    /// Where the scene's directional lights are in its list, and the same as [`LocalLights::gaps`].
     directional_places: Vec<usize>,
-    /// Of all the records, over the three channels.
+    gaps: Vec<usize>,
+    local_count: usize,
+    /// Of all local lights, over the three channels.
     summed_intensity: f64,
-    /// The records that were set one by one since the last frame; `None` if all were replaced.
+    far_field: FarField,
+    /// The local lights that were set one by one since the last frame; `None` if all lights must go up.
     changed: Option<Marks>,
 }
 
 impl Lights {
-    pub fn new() -> Self {
-        Self {
-            has_had_spots: false,
-            sun: None,
-            records: GpuArray::new("lights"),
-            spheres: GpuArray::new("light_spheres"),
-            stand_in_count: 0,
-            shares: GpuArray::new("light_shares"),
-            groups: Groups::default(),
-            groups_are_outdated: false,
-            directional_places: Vec::new(),
-            summed_intensity: 0.0,
-            changed: None,
-        }
+    pub fn local<'a>(&'a self, scene: &'a [Light]) -> LocalLights<'a> {
+        LocalLights { scene, gaps: &self.gaps }
     }
 
-    /// All lights but the sun.
-    pub fn records(&self) -> &[LightRecord] {
-        &self.records.items()[..self.records.items().len() - self.stand_in_count]
-    }
-
-    /// How many lights the tiles choose from, which includes stand-ins.
+    /// How many lights the tiles choose from, which includes stand-ins but not the sun.
     pub fn listed_count(&self) -> u32 {
-        self.records.len()
+        self.directional_count() + self.local_count as u32 + self.far_field.stand_in_count()
     }
 
     pub fn has_stand_ins(&self) -> bool {
-        self.stand_in_count > 0
+        self.far_field.stand_in_count() > 0
     }
 
-    pub fn sun(&self) -> Option<&LightRecord> {
-        self.sun.as_ref()
+    pub fn sun(&self) -> Option<Lamp> {
+        self.sun.as_ref().map(Lamp::of)
     }
 
-    /// How many of the records are directional. They come first.
     pub fn directional_count(&self) -> u32 {
-        self.records().partition_point(|light| light.kind == DIRECTIONAL) as u32
+        self.directional.len() as u32
     }
 
-    /// Gives the change in intensity as a share of the whole, from 0 to 1.
-    pub fn replace(&mut self, lights: &[Light], environment_sun: Option<Light>, placement: &Placement) -> f32 {
-        self.ungroup();
-        let is_directional = |light: &&Light| matches!(light.kind, LightKind::Directional { .. });
-        let placed = lights.iter().enumerate().filter(|(_, light)| is_directional(light));
-        let mut directional: Vec<_>;
-        (self.directional_places, directional) = placed.map(|(place, light)| (place, record(light, placement))).unzip();
-        directional.extend(environment_sun.map(|sun| record(&sun, placement)));
-        directional.sort_by(|a, b| luminance(a.intensity).total_cmp(&luminance(b.intensity)));
-        let old_sun = std::mem::replace(&mut self.sun, directional.pop());
-        let sun_change = IntensityChange::default().with(old_sun.as_ref(), self.sun.as_ref());
-
-        // One pass and no new memory, since a host may do this in every frame.
-        let count = directional.len() + lights.len() - self.directional_places.len();
-        let local = lights.iter().filter(|light| !is_directional(light)).map(|light| record(light, placement));
-        let (records, spheres) = (self.records.items_mut(), self.spheres.items_mut());
-        let mut change =
-            records.iter().skip(count).fold(IntensityChange::default(), |sum, old| sum.with(Some(old), None));
-        records.resize(count, LightRecord::zeroed());
-        spheres.resize(count, Vec4::ZERO);
-        self.summed_intensity = 0.0;
-        for (new, (old, old_sphere)) in directional.into_iter().chain(local).zip(records.iter_mut().zip(spheres)) {
-            change = change.with(Some(old), Some(&new));
-            self.has_had_spots |= new.kind == SPOT;
-            self.summed_intensity += f64::from(new.intensity.element_sum());
-            (*old, *old_sphere) = (new, sphere(&new));
+    /// Takes in the local lights of a list that was `old`, and gives the change in their intensity as a share of the
+    /// whole, from 0 to 1. [`sort_directional`](Self::sort_directional) must follow.
+    pub fn replace(&mut self, old: &[Light], new: &[Light]) -> f32 {
+        let (mut change, mut keeps_kinds) = (IntensityChange::default(), old.len() == new.len());
+        for (old, new) in old.iter().zip(new) {
+            // Lights that only move are the common case, and must cost least.
+            let keeps_kind = kind_of(old) == kind_of(new);
+            if !keeps_kind || old.intensity != new.intensity {
+                keeps_kinds &= keeps_kind;
+                change.add(Some(old), Some(new));
+            }
         }
+        old.iter().skip(new.len()).for_each(|gone| change.add(Some(gone), None));
+        new.iter().skip(old.len()).for_each(|added| change.add(None, Some(added)));
+        if !keeps_kinds {
+            self.survey(new);
+        }
+        self.upload_all();
+        change.apply(&mut self.summed_intensity)
+    }
+
+    fn survey(&mut self, lights: &[Light]) {
+        self.directional_places = (0..lights.len()).filter(|&place| is_directional(&lights[place])).collect();
+        self.gaps = self.directional_places.iter().enumerate().map(|(earlier, place)| place - earlier).collect();
+        self.local_count = lights.len() - self.gaps.len();
+        self.has_had_spots |= lights.iter().any(is_spot);
+        self.far_field.note_new_members();
+    }
+
+    /// Picks the sun, and gives the change in the directional lights as [`replace`](Self::replace) does.
+    pub fn sort_directional(&mut self, lights: &[Light], environment_sun: Option<Light>) -> f32 {
+        let mut new: Vec<_> =
+            self.directional_places.iter().map(|&place| lights[place]).chain(environment_sun).collect();
+        new.sort_by(|a, b| luminance(a.intensity).total_cmp(&luminance(b.intensity)));
+        let sun = new.pop();
+        let change = |old: &[Light], new: &[Light]| {
+            let [old, new] = [old, new].map(|lights| lights.iter().map(|light| light.intensity).sum::<Vec3>());
+            (new - old).abs().element_sum() / new.max(old).element_sum().max(f32::MIN_POSITIVE)
+        };
+        let change = change(self.sun.as_slice(), sun.as_slice()).max(change(&self.directional, &new));
+        if new.len() != self.directional.len() {
+            self.far_field.note_new_members();
+        }
+        if new != self.directional {
+            self.upload_all();
+        }
+        (self.sun, self.directional) = (sun, new);
+        change
+    }
+
+    /// Takes in one light of the scene's `lights`, which was `old` or is a new last one, and gives the change as
+    /// [`replace`](Self::replace) does. If it is or was directional, those must be sorted again.
+    pub fn set(&mut self, lights: &[Light], place: usize, old: Option<&Light>) -> f32 {
+        let new = &lights[place];
+        if is_directional(new) || old.is_some_and(is_directional) {
+            if !(is_directional(new) && old.is_some_and(is_directional)) {
+                self.survey(lights);
+                self.upload_all();
+            }
+        } else {
+            self.set_local(place, old, new);
+        }
+        let mut change = IntensityChange::default();
+        change.add(old, Some(new));
+        change.apply(&mut self.summed_intensity)
+    }
+
+    fn set_local(&mut self, place: usize, old: Option<&Light>, new: &Light) {
+        self.has_had_spots |= is_spot(new);
+        self.local_count += usize::from(old.is_none());
+        let family = Family::of(new);
+        // Stand-ins come after the scene's lights, so they move up for a new one.
+        if family != old.and_then(Family::of) || (old.is_none() && self.has_stand_ins()) {
+            self.far_field.note_new_members();
+        } else if family.is_some() {
+            self.far_field.note_change();
+        }
+        if let Some(changed) = &mut self.changed {
+            changed.mark(place - self.directional_places.partition_point(|&directional| directional < place));
+        }
+    }
+
+    /// For when every stored position has changed, or the GPU's copy can't be trusted.
+    pub fn upload_all(&mut self) {
         self.changed = None;
-        change.share().max(sun_change.share())
+        self.far_field.note_change();
     }
 
-    /// Takes in one point or spot light of the scene's `lights`, which may be a new last one, and gives the change as
-    /// [`replace`](Self::replace) does. `None` if the light is or was directional, since those are sorted.
-    pub fn set(&mut self, lights: &[Light], place: usize, placement: &Placement) -> Option<f32> {
-        let new = record(&lights[place], placement);
-        let directional_before =
-            self.directional_places.binary_search(&place).err().filter(|_| new.kind != DIRECTIONAL)?;
-        let index = self.directional_count() as usize + place - directional_before;
-        if new.can_be_grouped() || self.records().get(index).is_none_or(LightRecord::can_be_grouped) {
-            self.ungroup();
-        }
-        if index == self.records().len() {
-            self.records.extend([LightRecord::zeroed()]);
-            self.spheres.extend([Vec4::ZERO]);
-        }
-        self.changed.iter_mut().for_each(|changed| changed.mark(index));
-        *self.spheres.get_mut(index) = sphere(&new);
-        self.has_had_spots |= new.kind == SPOT;
-        let old = std::mem::replace(self.records.get_mut(index), new);
-        let before = self.summed_intensity;
-        self.summed_intensity += f64::from(new.intensity.element_sum()) - f64::from(old.intensity.element_sum());
-        let whole = before.max(self.summed_intensity) as f32;
-        Some((new.intensity - old.intensity).abs().element_sum() / whole.max(f32::MIN_POSITIVE))
-    }
-
-    /// Brings the stand-ins up to date; see `far_field.rs`. `is_wanted` changes only with a fresh start, which also
+    /// Decides on this frame's stand-ins; see `far_field.rs`. `is_wanted` changes only with a fresh start, which also
     /// forgets the groups, since they depend on where the lights have been.
-    pub fn group(&mut self, is_wanted: bool, starts_afresh: bool) {
+    pub fn group(&mut self, scene: &[Light], placement: &Placement, is_wanted: bool, starts_afresh: bool) {
         if starts_afresh {
-            self.ungroup();
-            self.groups = Groups::default();
+            self.far_field = FarField::default();
+            // It follows any frame that failed, and whose steps never ran.
+            self.changed = None;
         }
-        if std::mem::take(&mut self.groups_are_outdated)
-            && is_wanted
-            && let Some(far_field) = self.groups.update(self.records.items())
-        {
-            self.stand_in_count = far_field.stand_ins.len();
-            self.records.extend(far_field.stand_ins);
-            let shared = self.records.items().iter().zip(&far_field.shares);
-            self.spheres.replace(
-                shared.map(|(light, share)| if light.can_be_grouped() { share.within } else { sphere(light) }),
-            );
-            self.shares.replace(far_field.shares);
+        let (first_local, local) = (self.directional_count(), LocalLights { scene, gaps: &self.gaps });
+        if is_wanted && self.far_field.follow(local, first_local, placement) {
+            self.changed = None;
         }
-    }
-
-    fn ungroup(&mut self) {
-        if self.has_stand_ins() {
-            self.records.truncate(self.records().len());
-            self.stand_in_count = 0;
-            self.spheres.replace(self.records.items().iter().map(sphere));
-            self.shares.replace([]);
-        }
-        self.groups_are_outdated = true;
-    }
-
-    /// The records that differ from the last frame, unless all may.
-    pub fn changed(&self) -> Option<&[usize]> {
-        self.changed.as_ref().map(Marks::list)
     }
 
     pub fn end_frame(&mut self) {
         self.changed.get_or_insert_default().take();
     }
 
-    pub fn declare(&mut self, graph: &mut Graph) -> Result<(), Error> {
-        let dark = LightRecord { kind: DIRECTIONAL, direction: Vec3::NEG_Y, ..Zeroable::zeroed() };
-        let (count, directional_count) = (self.records.len(), self.directional_count());
-        graph.uniform(
-            "light_set",
-            &LightSet { sun: self.sun.unwrap_or(dark), count, directional_count, padding: [0; 2] },
-        );
-        self.records.declare(graph)?;
-        self.shares.declare(graph)?;
-        self.spheres.declare(graph)
+    /// Uploads what changed, adds the steps that take it in, and declares the lights for the frame.
+    pub fn declare(&mut self, graph: &mut Graph, scene: &[Light], placement: &Placement) -> Result<(), Error> {
+        let dark = Light {
+            kind: LightKind::Directional { direction: Vec3::NEG_Y, angular_radius: 0.0 },
+            intensity: Vec3::ZERO,
+        };
+        let (sun, count) = (Lamp::of(&self.sun.unwrap_or(dark)), self.listed_count());
+        let set = LightSet {
+            intensity: sun.intensity,
+            kind: DIRECTIONAL,
+            direction: sun.direction.normalize(),
+            angular_radius: sun.angles[0],
+            count,
+            directional_count: self.directional_count(),
+            ..Zeroable::zeroed()
+        };
+        graph.uniform("light_set", &set);
+        array::declare_computed(graph, "lights", count, LIGHT_BYTES)?;
+        array::declare_computed(graph, "light_spheres", count, SPHERE_BYTES)?;
+        let edits = array::declare_computed(graph, "light_edits", count, EDIT_BYTES as u64)?;
+        self.far_field.declare(graph, count)?;
+        if ["lights", "light_spheres", "light_shares"].iter().any(|name| graph.resources.is_new(name)) {
+            self.upload_all();
+        }
+        if self.has_had_spots || !self.directional.is_empty() {
+            self.upload::<EDIT_BYTES>(graph, &edits, self.local(scene), placement);
+        } else {
+            self.upload::<POINT_EDIT_BYTES>(graph, &edits, self.local(scene), placement);
+        }
+        self.far_field.gather(graph, count);
+        Ok(())
+    }
+
+    /// Sends the first `BYTES` of each changed light's edit.
+    fn upload<const BYTES: usize>(
+        &self,
+        graph: &mut Graph,
+        edits: &wgpu::Buffer,
+        local: LocalLights,
+        placement: &Placement,
+    ) {
+        let (first_local, changed) = (self.directional.len(), self.changed.as_ref().map(Marks::list));
+        let count = changed.map_or(first_local + self.local_count, <[_]>::len);
+        if count == 0 {
+            return;
+        }
+        let edit = |(index, light): (usize, &Light)| {
+            let Lamp { position, intensity, direction, range, kind, angles } = Lamp::of(light);
+            let (position, index_and_kind) = (placement.stored(position), (index as u32) << 2 | kind);
+            let edit = Edit { position, range, intensity, index_and_kind, direction, angles };
+            bytemuck::pod_read_unaligned::<[u8; BYTES]>(&bytemuck::bytes_of(&edit)[..BYTES])
+        };
+        graph.gpu.upload_with(edits, 0, (count * BYTES) as u64, |memory| {
+            let (memory, _) = memory.into_chunks::<BYTES>();
+            if let Some(changed) = changed {
+                return memory.write_iter(changed.iter().map(|&at| edit((first_local + at, local.light(at)))));
+            }
+            let (directional, rest) = memory.split_at(first_local);
+            directional.write_iter(self.directional.iter().enumerate().map(edit));
+            rest.write_iter((first_local..).zip(local.iter()).map(edit));
+        });
+        graph.pass("scene_uploads");
+        let place = graph.compute("world/lights_place", "place");
+        place.uniform("edit_list", &[count as u32, BYTES as u32 / 4]).items(count as u32);
     }
 }
 
-/// How much a set of lights has changed in brightness.
-#[derive(Clone, Copy, Default)]
+/// Black for a directional light, whose lux can't be added to candela.
+fn local_intensity(light: &Light) -> Vec3 {
+    if is_directional(light) { Vec3::ZERO } else { light.intensity }
+}
+
+/// How much the local lights have changed in brightness, over the three channels.
+#[derive(Default)]
 struct IntensityChange {
-    difference: Vec3,
-    whole: Vec3,
+    gain: f64,
+    difference: f32,
 }
 
 impl IntensityChange {
-    fn with(self, old: Option<&LightRecord>, new: Option<&LightRecord>) -> Self {
-        let [old, new] = [old, new].map(|light| light.map_or(Vec3::ZERO, |light| light.intensity));
-        Self { difference: self.difference + (new - old).abs(), whole: self.whole + new.max(old) }
+    fn add(&mut self, old: Option<&Light>, new: Option<&Light>) {
+        let [old, new] = [old, new].map(|light| light.map_or(Vec3::ZERO, local_intensity));
+        self.gain += (new.as_dvec3() - old.as_dvec3()).element_sum();
+        self.difference += (new - old).abs().element_sum();
     }
 
-    fn share(self) -> f32 {
-        self.difference.element_sum() / self.whole.element_sum().max(f32::MIN_POSITIVE)
+    /// Changes the summed intensity, and gives the share of it that differs.
+    fn apply(self, sum: &mut f64) -> f32 {
+        let whole = sum.max(*sum + self.gain) as f32;
+        *sum += self.gain;
+        (self.difference / whole.max(f32::MIN_POSITIVE)).min(1.0)
     }
 }
 
-fn record(light: &Light, placement: &Placement) -> LightRecord {
-    let plain = LightRecord { intensity: light.intensity, ..Zeroable::zeroed() };
-    let placed = |position, range: Option<f32>| LightRecord {
-        position: placement.stored(position),
-        inverse_range_squared: range.map_or(0.0, |range| range.powi(-2).min(f32::MAX)),
-        ..plain
-    };
-    match light.kind {
-        LightKind::Point { position, range } => LightRecord { kind: POINT, ..placed(position, range) },
-        LightKind::Spot { position, range, direction, inner_angle, outer_angle } => LightRecord {
-            kind: SPOT,
-            direction: direction.normalize(),
-            outer_cosine: outer_angle.cos(),
-            // The floor on the divisor is the one in KHR_lights_punctual.
-            cone_scale: (inner_angle.cos() - outer_angle.cos()).max(0.001).recip(),
-            ..placed(position, range)
-        },
-        LightKind::Directional { direction, angular_radius } => {
-            LightRecord { kind: DIRECTIONAL, direction: direction.normalize(), angular_radius, ..plain }
-        }
-    }
+pub fn is_directional(light: &Light) -> bool {
+    matches!(light.kind, LightKind::Directional { .. })
 }
 
-impl LightRecord {
-    /// A point light with no range.
-    pub fn point(position: Vec3, intensity: Vec3) -> Self {
-        Self { kind: POINT, position, intensity, ..Zeroable::zeroed() }
-    }
-
-    /// A spot light's edge is as sharp from afar as from near, so nothing can stand in for several.
-    pub fn can_be_grouped(&self) -> bool {
-        self.kind == POINT && self.inverse_range_squared == 0.0
-    }
-
-    /// Of the angle from its axis to the edge of its light; -1 for a point light.
-    pub fn cone_cosine(&self) -> f32 {
-        if self.kind == SPOT { self.outer_cosine } else { -1.0 }
-    }
-
-    pub fn range(&self) -> f32 {
-        self.inverse_range_squared.sqrt().recip().min(UNLIMITED)
-    }
+fn is_spot(light: &Light) -> bool {
+    matches!(light.kind, LightKind::Spot { .. })
 }
 
-fn sphere(light: &LightRecord) -> Vec4 {
-    let (range, cosine) = (light.range(), light.outer_cosine);
-    if light.kind != SPOT || range == UNLIMITED || cosine <= 0.0 {
-        return light.position.extend(range);
-    }
-    // A narrow cone's sphere passes through its apex and rim; a wide one's is centred in the rim.
-    let (ahead, radius) = if cosine > std::f32::consts::FRAC_1_SQRT_2 {
-        (range / (2.0 * cosine), range / (2.0 * cosine))
-    } else {
-        (range * cosine, range * (1.0 - cosine * cosine).sqrt())
-    };
-    (light.position + light.direction * ahead).extend(radius)
+/// All that decides where a light is listed.
+fn kind_of(light: &Light) -> (std::mem::Discriminant<LightKind>, Option<Family>) {
+    (std::mem::discriminant(&light.kind), Family::of(light))
 }

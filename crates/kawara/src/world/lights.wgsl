@@ -45,6 +45,11 @@ fn range_window(distance_squared: f32, inverse_range_squared: f32) -> f32 {
     return saturate(1.0 - square(distance_squared * inverse_range_squared));
 }
 
+// 1 inside a spot light's inner cone and 0 outside its outer one, for light that travels along `direction`.
+fn cone_window(light: Light, direction: vec3f) -> f32 {
+    return square(saturate((dot(direction, light.direction) - light.outer_cosine) * light.cone_scale));
+}
+
 fn incoming_light(light: Light, position: vec3f) -> Incoming {
     if light.kind == LIGHT_DIRECTIONAL {
         return Incoming(-light.direction, HUGE, light.intensity);
@@ -60,7 +65,7 @@ fn incoming_local_light(light: Light, position: vec3f) -> Incoming {
     let direction = offset * inverse_distance;
     var falloff = range_window(distance_squared, light.inverse_range_squared) * square(inverse_distance);
     if HAS_SPOT_LIGHTS && light.kind == LIGHT_SPOT {
-        falloff *= square(saturate((-dot(direction, light.direction) - light.outer_cosine) * light.cone_scale));
+        falloff *= cone_window(light, -direction);
     }
     return Incoming(direction, distance_squared * inverse_distance, light.intensity * falloff);
 }

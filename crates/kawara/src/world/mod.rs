@@ -20,11 +20,11 @@ use crate::Error;
 use crate::environment::EnvironmentLight;
 use crate::graph::{Graph, Resource};
 use crate::settings::EnvironmentSettings;
-pub use array::{GpuArray, binding_limit};
+pub use array::{GpuArray, binding_limit, declare_computed};
 use instances::Instances;
 pub use instances::flag;
 use lights::Lights;
-pub use lights::{LightRecord, UNLIMITED};
+pub use lights::{Lamp, LocalLights, UNLIMITED};
 pub use materials::Materials;
 pub use mesh::{CLUSTER_TRIANGLES, GeometryId, PosedArrays, StoredMesh};
 use pool::GeometryPool;
@@ -46,10 +46,6 @@ impl Placement {
         (position - self.anchor).as_vec3()
     }
 
-    pub fn in_world(&self, stored: Vec3) -> DVec3 {
-        self.anchor + stored.as_dvec3()
-    }
-
     fn step(&self) -> f64 {
         (16.0 * self.radius).log2().ceil().exp2().min(LARGEST_ANCHOR_STEP)
     }
@@ -65,6 +61,8 @@ pub struct Changes {
     pub lights: bool,
     /// What stored positions are relative to.
     pub anchor: bool,
+    /// History was dropped, as it is after a frame that failed and so never ran its steps.
+    pub history: bool,
     /// The change in the lights' brightness as a share of the whole, from 0 to 1.
     pub light_intensity: f32,
 }
@@ -102,7 +100,7 @@ impl World {
             meshes,
             instances: Instances::new(binding_limit(gpu)),
             materials,
-            lights: Lights::new(),
+            lights: Lights::default(),
             environment: EnvironmentLight::new(gpu, scene.environment.as_ref()),
             changes: Changes::default(),
             is_resized: false,
@@ -114,7 +112,7 @@ impl World {
             }),
         };
         world.attach(scene, &Vec::from_iter(0..scene.instances.len()))?;
-        world.update_lights(scene);
+        world.update_lights(scene, &[]);
         Ok(world)
     }
 
@@ -128,7 +126,7 @@ impl World {
 
     pub fn set_environment_settings(&mut self, scene: &Scene, settings: &EnvironmentSettings) {
         self.environment_settings = *settings;
-        self.update_lights(scene);
+        self.update_directional_lights(scene);
     }
 
     pub fn has_ambient_light(&self) -> bool {
@@ -138,6 +136,7 @@ impl World {
     /// Keeps the anchor near the camera. A fresh start puts it where the camera alone says, so that the same
     /// picture comes out wherever the camera has been before.
     pub fn follow(&mut self, scene: &Scene, eye: DVec3, starts_afresh: bool) {
+        self.changes.history = starts_afresh;
         let step = self.placement.step();
         let anchor = (eye / step).round() * step;
         let has_strayed = (eye - self.placement.anchor).abs().max_element() > step;
@@ -146,17 +145,16 @@ impl World {
             self.placement.anchor = anchor;
             self.instances.move_anchor(scene, &self.placement, shift);
             self.changes.anchor = true;
-            self.update_lights(scene);
+            self.move_lights();
             self.changes.emitters = true;
         }
     }
 
-    /// Uploads what changed, and declares the scene for the frame.
+    /// Uploads what changed, and declares the scene for the frame, all but its lights.
     pub fn declare(&mut self, graph: &mut Graph) -> Result<(), Error> {
         self.pool.declare(graph);
         self.instances.declare(graph)?;
         self.materials.declare(graph)?;
-        self.lights.declare(graph)?;
         self.environment.declare(graph, &self.environment_settings);
         graph.resources.set("clamp_sampler", Resource::Sampler(self.clamp_sampler.clone()));
 

@@ -117,6 +117,8 @@ fn bad_edits_fail_and_change_nothing() {
         renderer.edit_lights(|lights| lights[0].intensity.x = -1.0),
         renderer.set_environment(Some(Environment::uniform(Vec3::NAN))),
     ];
+    let misplaced = [renderer.move_lights(&[]), renderer.move_lights(&[DVec3::NAN])];
+    assert!(misplaced.iter().all(|result| matches!(result, Err(Error::Argument(_)))), "{misplaced:?}");
     let unread = [renderer.set_material(0, textured(unreadable)), renderer.set_texture(0, missing)];
     assert!(not_found.iter().all(|result| matches!(result, Err(Error::NotFound { .. }))), "{not_found:?}");
     assert!(in_use.iter().all(|result| matches!(result, Err(Error::InUse { .. }))), "{in_use:?}");
@@ -157,4 +159,31 @@ fn a_texture_can_be_added_where_the_cache_can_not_be_written() {
     renderer.set_material(0, Material { unlit: true, ..textured(red) }).unwrap();
     renderer.settle(&from_above(), [8, 8]).unwrap();
     assert!(crate::compare::mean(&renderer.radiance().unwrap()).abs_diff_eq(Vec3::X, 0.01));
+}
+
+#[test]
+fn paths_find_lights_wherever_they_have_moved() {
+    let gpu = gpu!();
+    // Enough for a tree of two steps of refitting, with a ragged end on every level.
+    let places = |shift: f64| {
+        let mut random = random(5);
+        let mut coordinate = move || f64::from(2.0 * random() - 1.0);
+        Vec::from_iter((0..1111).map(|_| DVec3::new(coordinate() + shift, 0.2, coordinate() + shift * coordinate())))
+    };
+    let lamps = |shift| Vec::from_iter(places(shift).into_iter().map(|at| point_light(at.into(), 1.0, Some(0.5))));
+    let scene = scene_of([(floor([0.0; 3], 1.0), matte([0.5; 3]))], lamps(-0.5));
+    let mut renderer = Renderer::new(&gpu, scene, exact("mode=reference reference.bounces=1")).unwrap();
+    let edits: [&dyn Fn(&mut Renderer) -> _; 4] = [
+        &|renderer| renderer.move_lights(&places(-0.45)),
+        &|renderer| renderer.edit_lights(|lights| *lights = lamps(0.3)),
+        &|renderer| renderer.set_light(7, point_light([-0.7, 0.3, 0.7], 50.0, None)),
+        &|renderer| renderer.add_light(point_light([-0.7, 0.3, -0.7], 50.0, Some(1.0))).map(drop),
+    ];
+    for edit in edits {
+        next_frame(&mut renderer);
+        edit(&mut renderer).unwrap();
+        (0..31).for_each(|_| _ = renderer.render(&from_above(), SIZE).unwrap());
+        let summed = render(&gpu, renderer.scene(), &from_above(), SIZE, "");
+        crate::compare::assert_tiles_match(&next_frame(&mut renderer), &summed, 8, 0.1);
+    }
 }

@@ -10,17 +10,19 @@ impl Renderer {
     /// Adds a light.
     pub fn add_light(&mut self, light: Light) -> Result<usize, Error> {
         light.validate()?;
+        let old = self.ledger.lights.next_free().map(|index| self.scene.lights[index]);
         let index = self.ledger.lights.add(&mut self.scene.lights, light);
-        self.world.update_light(&self.scene, index);
+        self.world.update_light(&self.scene, index, old.as_ref());
         Ok(index)
     }
 
-    /// Moves or changes a light. A directional one costs as much as [`edit_lights`](Self::edit_lights).
+    /// Moves or changes a light.
     pub fn set_light(&mut self, index: usize, light: Light) -> Result<(), Error> {
         self.ledger.lights.users(index)?;
         light.validate()?;
-        if std::mem::replace(&mut self.scene.lights[index], light) != light {
-            self.world.update_light(&self.scene, index);
+        let old = std::mem::replace(&mut self.scene.lights[index], light);
+        if old != light {
+            self.world.update_light(&self.scene, index, Some(&old));
         }
         Ok(())
     }
@@ -28,14 +30,34 @@ impl Renderer {
     /// Removes a light.
     pub fn remove_light(&mut self, index: usize) -> Result<(), Error> {
         self.ledger.lights.remove(index)?;
-        let light = &mut self.scene.lights[index];
+        let old = self.scene.lights[index];
         // What is left stays where the light was, so that it widens no box of the light tree.
-        let position = match light.kind {
+        let position = match old.kind {
             LightKind::Point { position, .. } | LightKind::Spot { position, .. } => position,
             LightKind::Directional { .. } => DVec3::ZERO,
         };
-        *light = Light { kind: LightKind::Point { position, range: Some(1e-6) }, intensity: Vec3::ZERO };
-        self.world.update_light(&self.scene, index);
+        self.scene.lights[index] =
+            Light { kind: LightKind::Point { position, range: Some(1e-6) }, intensity: Vec3::ZERO };
+        self.world.update_light(&self.scene, index, Some(&old));
+        Ok(())
+    }
+
+    /// Moves every light to its place in `positions`, at little more than the cost of uploading them. There is one for
+    /// each of the scene's lights, and those of directional ones mean nothing.
+    pub fn move_lights(&mut self, positions: &[DVec3]) -> Result<(), Error> {
+        let (given, count) = (positions.len(), self.scene.lights.len());
+        if given != count {
+            return Err(Error::Argument(format!("{given} positions were given for {count} lights")));
+        }
+        if let Some(index) = positions.iter().position(|position| !position.as_vec3a().is_finite()) {
+            return Err(Error::Argument(format!("the position of light {index} is NaN or infinite")));
+        }
+        for (light, new) in self.scene.lights.iter_mut().zip(positions) {
+            if let LightKind::Point { position, .. } | LightKind::Spot { position, .. } = &mut light.kind {
+                *position = *new;
+            }
+        }
+        self.world.move_lights();
         Ok(())
     }
 
@@ -48,7 +70,7 @@ impl Renderer {
         lights.iter().try_for_each(Light::validate)?;
         self.ledger.lights.follow(lights.len(), |index| lights[index].intensity != Vec3::ZERO);
         std::mem::swap(&mut self.scene.lights, lights);
-        self.world.update_lights(&self.scene);
+        self.world.update_lights(&self.scene, lights);
         Ok(())
     }
 

@@ -43,6 +43,7 @@ pub struct Slots {
     kind: &'static str,
     /// `None` where the item was removed.
     users: Vec<Option<usize>>,
+    removed_count: usize,
     free: Vec<usize>,
     /// Indices below this are never given out again, since the scene's animations and variants name them.
     first_added: usize,
@@ -50,11 +51,11 @@ pub struct Slots {
 
 impl Slots {
     fn new(kind: &'static str, length: usize) -> Self {
-        Self { kind, users: vec![Some(0); length], free: Vec::new(), first_added: length }
+        Self { kind, users: vec![Some(0); length], removed_count: 0, free: Vec::new(), first_added: length }
     }
 
     pub fn live_count(&self) -> usize {
-        self.users.iter().flatten().count()
+        self.users.len() - self.removed_count
     }
 
     pub fn is_live(&self, index: usize) -> bool {
@@ -73,9 +74,15 @@ impl Slots {
         self.users[index] = self.users[index].map(|users| users.saturating_add_signed(change));
     }
 
+    /// The free place that [`add`](Self::add) would fill.
+    pub fn next_free(&self) -> Option<usize> {
+        self.free.last().copied()
+    }
+
     /// Puts `item` into a free place of `list`, or at its end.
     pub fn add<T>(&mut self, list: &mut Vec<T>, item: T) -> usize {
         let index = self.free.pop().unwrap_or(list.len());
+        self.removed_count -= usize::from(index < list.len());
         put(list, index, item);
         put(&mut self.users, index, Some(0));
         index
@@ -89,15 +96,20 @@ impl Slots {
     pub fn remove(&mut self, index: usize) -> Result<(), Error> {
         self.check_unused(index)?;
         self.users[index] = None;
+        self.removed_count += 1;
         self.free.extend((index >= self.first_added).then_some(index));
         Ok(())
     }
 
     /// Follows a list that the host has changed at will. A removed item stays so unless `is_revived`.
     pub fn follow(&mut self, length: usize, is_revived: impl Fn(usize) -> bool) {
+        self.removed_count -= self.users.iter().skip(length).filter(|users| users.is_none()).count();
         self.users.resize(length, Some(0));
-        let revived = self.users.iter_mut().enumerate().filter(|(index, users)| users.is_none() && is_revived(*index));
-        revived.for_each(|(_, users)| *users = Some(0));
+        let removed = self.users.iter_mut().enumerate().filter(|(_, users)| users.is_none()).take(self.removed_count);
+        for (_, users) in removed.filter(|(index, _)| is_revived(*index)) {
+            *users = Some(0);
+            self.removed_count -= 1;
+        }
         self.free.retain(|&index| self.users.get(index) == Some(&None));
     }
 }
