@@ -1,4 +1,4 @@
-//! Times each upload path that the adapter has, to choose a memory override by measurement.
+//! Times each upload path that the adapter has, with more data than opening a device does.
 //!
 //!     cargo run --release -p kawara-gpu --example uploads [ADAPTER]
 

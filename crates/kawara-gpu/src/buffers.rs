@@ -22,6 +22,12 @@ pub(crate) struct BufferCounters {
     staged_bytes: AtomicU64,
 }
 
+impl BufferCounters {
+    pub fn reset(&self) {
+        [&self.direct_bytes, &self.staged_bytes].iter().for_each(|bytes| bytes.store(0, Ordering::Relaxed));
+    }
+}
+
 /// A buffer that no frame has seen yet, so that the CPU may write it in place. What is not written is zero.
 #[derive(Debug)]
 #[must_use = "the buffer can be used only when it is finished"]

@@ -9,7 +9,8 @@ use crate::buffers::BufferCounters;
 use crate::error::FirstError;
 use crate::native::{self, Native, Object};
 use crate::{
-    AdapterDescription, Budget, GpuError, MemoryOverrides, MemoryPolicy, NativeSupport, Timer, UploadPath, adapter,
+    AdapterDescription, Budget, GpuError, MemoryOverrides, MemoryPolicy, NativeSupport, Timer, UploadPath, UploadTimes,
+    adapter,
 };
 
 /// How to open a [`Gpu`]. wgpu's environment variables, such as `WGPU_BACKEND`, apply too.
@@ -32,6 +33,8 @@ pub struct Gpu {
     pub device: wgpu::Device,
     /// Its queue.
     pub queue: wgpu::Queue,
+    description: Arc<AdapterDescription>,
+    policy: MemoryPolicy,
     shared: Arc<Shared>,
 }
 
@@ -39,8 +42,6 @@ pub struct Gpu {
 struct Shared {
     instance: Option<wgpu::Instance>,
     errors: FirstError,
-    description: AdapterDescription,
-    policy: MemoryPolicy,
     budgets: BudgetPoller,
     native: Option<Box<dyn Native>>,
     reserved_bytes: Arc<AtomicU64>,
@@ -49,12 +50,10 @@ struct Shared {
 }
 
 impl Shared {
-    fn new(description: AdapterDescription, policy: MemoryPolicy) -> Self {
+    fn new(policy: &MemoryPolicy) -> Self {
         Self {
             instance: None,
             errors: FirstError::default(),
-            description,
-            policy,
             budgets: BudgetPoller::new(policy.budget_limit_bytes),
             native: None,
             reserved_bytes: Arc::default(),
@@ -93,25 +92,39 @@ impl Gpu {
         let names: Vec<_> = found.iter().map(|found| found.adapter.get_info().name).collect();
         let wanted = options.adapter.clone().or_else(|| std::env::var("WGPU_ADAPTER_NAME").ok());
         let index = adapter::choose(&names, wanted.as_deref())?;
-        let adapter::Found { instance, adapter } = found.swap_remove(index);
+        let found = found.swap_remove(index);
+        let description = describe(&found.adapter);
+        Self::open_found(found, description, &options.memory)
+    }
 
-        let refused = |cause: String| GpuError::Open { adapter: names[index].clone(), cause };
-        let description = describe(&adapter);
-        if let Some(problem) = description.problem {
-            return Err(refused(problem));
+    pub(crate) fn open_found(
+        adapter::Found { instance, adapter }: adapter::Found,
+        description: AdapterDescription,
+        overrides: &MemoryOverrides,
+    ) -> Result<Self, GpuError> {
+        let refused = |cause: String| GpuError::Open { adapter: description.name.clone(), cause };
+        if let Some(problem) = &description.problem {
+            return Err(refused(problem.clone()));
         }
-        let policy = MemoryPolicy::new(&description, &options.memory)?;
+        let (policy, is_timed) = (MemoryPolicy::new(&description, overrides)?, UploadTimes::matter_on(&description));
         let mut descriptor = Self::device_descriptor(&adapter);
-        if policy.buffers.path == UploadPath::Direct {
+        if policy.buffers.path == UploadPath::Direct || (is_timed && description.native.direct_buffers) {
             descriptor.required_features |= wgpu::Features::MAPPABLE_PRIMARY_BUFFERS;
         }
-        let mut shared = Shared::new(description, policy);
+        let mut shared = Shared::new(&policy);
         shared._validation = native::listen_for_validation(&instance, &shared.errors);
         let _span = tracing::debug_span!("create_device").entered();
         let native::Opened { device, queue, native } =
-            native::open(&adapter, &descriptor, &shared.description).map_err(refused)?;
+            native::open(&adapter, &descriptor, &description).map_err(refused)?;
         shared.errors.watch(&device);
-        Ok(Self { adapter, device, queue, shared: Arc::new(Shared { instance: Some(instance), native, ..shared }) })
+        let shared = Arc::new(Shared { instance: Some(instance), native, ..shared });
+        let mut gpu = Self { adapter, device, queue, description: description.into(), policy, shared };
+        if is_timed {
+            Arc::make_mut(&mut gpu.description).upload_times = UploadTimes::measure(&gpu)?;
+            gpu.policy = MemoryPolicy::new(&gpu.description, overrides)?;
+            gpu.buffer_counters().reset();
+        }
+        Ok(gpu)
     }
 
     /// Wraps a host program's device, best made from [`Gpu::device_descriptor`].
@@ -120,7 +133,7 @@ impl Gpu {
     pub fn from_host(adapter: wgpu::Adapter, device: wgpu::Device, queue: wgpu::Queue) -> Self {
         let description = AdapterDescription { native: NativeSupport::default(), ..AdapterDescription::of(&adapter) };
         let policy = MemoryPolicy::automatic(&description);
-        Self { adapter, device, queue, shared: Arc::new(Shared::new(description, policy)) }
+        Self { adapter, device, queue, description: description.into(), policy, shared: Shared::new(&policy).into() }
     }
 
     /// The device that Kawara would ask `adapter` for. A host may add to it.
@@ -144,12 +157,19 @@ impl Gpu {
 
     /// The adapter as it was when the device was opened.
     pub fn description(&self) -> &AdapterDescription {
-        &self.shared.description
+        &self.description
     }
 
     /// How uploads travel on this device.
     pub fn policy(&self) -> &MemoryPolicy {
-        &self.shared.policy
+        &self.policy
+    }
+
+    /// The same device, with all uploads on one path.
+    pub(crate) fn with_path(&self, path: UploadPath) -> Self {
+        let mut gpu = self.clone();
+        (gpu.policy.buffers.path, gpu.policy.tiles.path) = (path, path);
+        gpu
     }
 
     /// The budgets now, cheap enough to ask for every frame. The first is of the pool that holds textures.

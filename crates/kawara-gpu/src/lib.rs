@@ -19,6 +19,7 @@ mod sampler_feedback;
 pub mod testing;
 mod tiles;
 mod timer;
+mod upload_times;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -38,6 +39,7 @@ pub use tiles::{
     UploadBatch, UploadStats,
 };
 pub use timer::{PassTime, Timer};
+pub use upload_times::{PathTimes, UploadTimes};
 pub use wgpu;
 
 /// No lock in this crate guards a change of several steps, so one that a panic poisoned is still sound.

@@ -8,7 +8,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AdapterDescription, GpuError};
+use crate::{AdapterDescription, GpuError, PathTimes};
+
+/// Direct writes to uncached memory must measure this much faster, so that noise doesn't change the path between runs.
+const DIRECT_ADVANTAGE: f32 = 1.25;
 
 /// A way for bytes to reach the memory that shaders read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,11 +143,16 @@ impl MemoryPolicy {
 
     pub(crate) fn automatic(adapter: &AdapterDescription) -> Self {
         let (architecture, native) = (adapter.architecture, adapter.native);
-        let choose = |direct: bool, copy_queue: bool| {
+        let choose = |direct: bool, copy_queue: bool, times: Option<PathTimes>| {
+            let is_faster = times.filter(|_| direct).map(|times| DIRECT_ADVANTAGE * times.direct_ms < times.staged_ms);
             let (path, reason) = match (architecture.uma, architecture.cache_coherent_uma) {
                 (true, true) if direct => (UploadPath::Direct, "the GPU sees what the CPU writes through its caches"),
                 (true, true) => (UploadPath::Staged, "the driver offers no way to write them in place"),
-                (true, false) => (UploadPath::Staged, "the memory is shared, but the CPU's writes to it are uncached"),
+                (true, false) => match is_faster {
+                    Some(true) => (UploadPath::Direct, "the CPU's writes are uncached, but measured faster in place"),
+                    Some(false) => (UploadPath::Staged, "the CPU's uncached writes measured no clear gain in place"),
+                    None => (UploadPath::Staged, "the memory is shared, but the CPU's writes to it are uncached"),
+                },
                 // Resizable BAR changes nothing: a write in place would hold a CPU core for the whole transfer.
                 (false, _) if copy_queue => (UploadPath::CopyQueue, "they cross the bus while frames render"),
                 (false, _) => (UploadPath::Staged, "they belong in the card's own memory"),
@@ -152,8 +160,8 @@ impl MemoryPolicy {
             UploadChoice { path, reason }
         };
         Self {
-            buffers: choose(native.direct_buffers, false),
-            tiles: choose(native.direct_tiles, native.copy_queue),
+            buffers: choose(native.direct_buffers, false, adapter.upload_times.buffers),
+            tiles: choose(native.direct_tiles, native.copy_queue, adapter.upload_times.tiles),
             system_tile_cache: !architecture.uma,
             transient_attachments: architecture.tile_based,
             budget_limit_bytes: None,

@@ -29,6 +29,16 @@ pub fn gpu_with_copy_queue() -> Option<Gpu> {
     }))
 }
 
+/// [`gpu_with`] an adapter that is taken for shared memory without coherent caches.
+#[track_caller]
+pub fn gpu_with_uncached_memory(memory: MemoryOverrides) -> Option<Gpu> {
+    or_skip(Gpu::open_described(&GpuOptions { validation: true, memory, ..Default::default() }, |adapter| {
+        let mut description = AdapterDescription::of(adapter);
+        (description.architecture.uma, description.architecture.cache_coherent_uma) = (true, false);
+        description
+    }))
+}
+
 #[track_caller]
 fn or_skip(opened: Result<Gpu, GpuError>) -> Option<Gpu> {
     match opened {

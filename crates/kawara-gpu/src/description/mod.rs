@@ -4,7 +4,7 @@ mod table;
 
 use serde::Serialize;
 
-use crate::{Budget, Gpu, MemoryPolicy, adapter, budget, native};
+use crate::{Budget, Gpu, MemoryPolicy, UploadTimes, adapter, budget, native};
 
 /// Every adapter of the machine. It prints as a table.
 #[derive(Clone, Debug, Serialize)]
@@ -23,10 +23,16 @@ pub struct AdapterReport {
     pub policy: MemoryPolicy,
 }
 
-/// Describes every adapter, without opening a device for rendering.
+/// Describes every adapter. It opens a device only on those whose [uploads must be timed](UploadTimes).
 pub fn describe_adapters() -> Adapters {
     let report = |found: adapter::Found| {
-        let description = AdapterDescription::of(&found.adapter);
+        let mut description = AdapterDescription::of(&found.adapter);
+        if UploadTimes::matter_on(&description) && description.problem.is_none() {
+            match Gpu::open_found(found, description.clone(), &Default::default()) {
+                Ok(gpu) => description.upload_times = gpu.description().upload_times,
+                Err(error) => description.problem = Some(error.to_string()),
+            }
+        }
         AdapterReport { policy: MemoryPolicy::automatic(&description), description }
     };
     Adapters { adapters: adapter::enumerate(false).into_iter().map(report).collect() }
@@ -63,6 +69,8 @@ pub struct AdapterDescription {
     pub tiers: Tiers,
     /// What the native layer can do on it.
     pub native: NativeSupport,
+    /// How long uploads take, where that decides their path.
+    pub upload_times: UploadTimes,
     /// Why it can't be opened, and what to do about that.
     pub problem: Option<String>,
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{AdapterReport, Adapters, Architecture, ArchitectureSource, Heap, QueueFamily};
-use crate::{Budget, GpuError};
+use crate::{Budget, GpuError, PathTimes, UploadChoice};
 
 impl fmt::Display for Adapters {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -50,11 +50,16 @@ fn rows(AdapterReport { description: adapter, policy }: &AdapterReport) -> Vec<(
         ("ray tracing", tier(&adapter.tiers.ray_tracing)),
         ("sampler feedback", tier(&adapter.tiers.sampler_feedback)),
         ("features", adapter.features.chunks(3).map(|names| names.join(", ")).collect()),
-        ("buffer uploads", vec![format!("{}: {}", policy.buffers.path, policy.buffers.reason)]),
-        ("tile uploads", vec![format!("{}: {}", policy.tiles.path, policy.tiles.reason)]),
+        ("buffer uploads", upload(policy.buffers, adapter.upload_times.buffers)),
+        ("tile uploads", upload(policy.tiles, adapter.upload_times.tiles)),
         ("second tile cache", vec![tile_cache.into()]),
         ("attachments", vec![attachments.into()]),
     ]
+}
+
+fn upload(choice: UploadChoice, times: Option<PathTimes>) -> Vec<String> {
+    let times = times.map(|times| format!("{:.3} ms a MiB direct, {:.3} staged", times.direct_ms, times.staged_ms));
+    std::iter::once(format!("{}: {}", choice.path, choice.reason)).chain(times).collect()
 }
 
 fn architecture(node: &Architecture) -> String {

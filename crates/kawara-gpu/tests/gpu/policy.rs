@@ -1,7 +1,10 @@
 //! The memory policy on descriptions of each kind of adapter. No GPU is needed.
 
 use kawara_gpu::UploadPath::{self, CopyQueue, Direct, Staged};
-use kawara_gpu::{AdapterDescription, Architecture, GpuError, Heap, MemoryOverrides, MemoryPolicy, NativeSupport};
+use kawara_gpu::{
+    AdapterDescription, Architecture, GpuError, Heap, MemoryOverrides, MemoryPolicy, NativeSupport, PathTimes,
+    UploadTimes,
+};
 
 const EVERYTHING: NativeSupport = NativeSupport {
     reserved_textures: true,
@@ -43,13 +46,26 @@ fn a_discrete_card_stages_with_or_without_resizable_bar() {
 }
 
 #[test]
-fn only_coherent_uma_is_written_in_place() {
+fn coherent_uma_is_written_in_place() {
     assert_eq!(paths(&uma(false), "{}"), (Staged, Staged));
     let mut coherent = uma(true);
     assert_eq!(paths(&coherent, "{}"), (Direct, Direct));
     assert!(!policy(&coherent, "{}").unwrap().system_tile_cache);
     coherent.native.direct_tiles = false;
     assert_eq!(paths(&coherent, "{}"), (Direct, Staged));
+}
+
+#[test]
+fn other_uma_is_too_where_that_measured_clearly_faster() {
+    let times = |direct_ms| Some(PathTimes { direct_ms, staged_ms: 1.0 });
+    let timed = |adapter, [buffers, tiles]: [f32; 2]| AdapterDescription {
+        upload_times: UploadTimes { buffers: times(buffers), tiles: times(tiles) },
+        ..adapter
+    };
+    assert_eq!(paths(&timed(uma(false), [0.5, 2.0]), "{}"), (Direct, Staged));
+    assert_eq!(paths(&timed(uma(false), [0.95, 0.5]), "{}"), (Staged, Direct));
+    assert_eq!(paths(&timed(uma(false), [0.5, 2.0]), r#"{"buffers": "staged", "tiles": "direct"}"#), (Staged, Direct));
+    assert_eq!(paths(&timed(adapter(Architecture::default()), [0.5; 2]), "{}"), (Staged, CopyQueue));
 }
 
 #[test]

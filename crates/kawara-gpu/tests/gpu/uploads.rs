@@ -1,6 +1,9 @@
 //! Every upload path puts the same texels in the same places.
 
-use kawara_gpu::{Gpu, GpuError, TileRegion, TileUploader, UploadPath, UploadStats, testing};
+use kawara_gpu::{
+    AdapterReport, Adapters, BufferUploads, Gpu, GpuError, MemoryOverrides, MemoryPolicy, TileRegion, TileUploader,
+    UploadPath, UploadStats, testing,
+};
 use wgpu::TextureFormat::{Bc7RgbaUnorm, Rgba8Unorm};
 
 use crate::support::{Reader, descriptor, gpu_with, hosted, tile};
@@ -63,6 +66,28 @@ fn the_copy_queue_carries_tiles_to_the_device_first() {
     let Some(gpu) = testing::gpu_with_copy_queue() else { return };
     let stats = fill_and_compare(&gpu);
     assert!(stats.copied_bytes >= 2 * stats.written_bytes);
+}
+
+#[test]
+fn on_uncached_shared_memory_a_measurement_chooses_the_path_and_is_shown() {
+    let Some(gpu) = testing::gpu_with_uncached_memory(MemoryOverrides::default()) else { return };
+    let (description, policy) = (gpu.description().clone(), *gpu.policy());
+    let (times, native) = (description.upload_times, description.native);
+    assert_eq!([times.buffers.is_some(), times.tiles.is_some()], [native.direct_buffers, native.direct_tiles]);
+    assert_eq!(Ok(policy), MemoryPolicy::new(&description, &MemoryOverrides::default()));
+    assert_eq!(gpu.buffer_uploads(), BufferUploads { direct_bytes: 0, staged_bytes: 0 });
+
+    assert_eq!(fill_and_compare(&gpu).copied_bytes == 0, policy.tiles.path == UploadPath::Direct);
+    let buffer = gpu.buffer_with("word", wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC, &[7; 4]);
+    assert_eq!(gpu.read_buffer(&buffer), Ok(vec![7; 4]));
+    assert_eq!(gpu.buffer_uploads().direct_bytes > 0, policy.buffers.path == UploadPath::Direct);
+
+    let table = Adapters { adapters: vec![AdapterReport { description, policy }] }.to_string();
+    assert!(table.contains("measured") && table.contains("ms a MiB direct"), "{table}");
+    println!("{table}");
+    let overridden = MemoryOverrides { buffers: Some(UploadPath::Staged), ..Default::default() };
+    let gpu = testing::gpu_with_uncached_memory(overridden).unwrap();
+    assert_eq!(gpu.policy().buffers.path, UploadPath::Staged);
 }
 
 #[test]
