@@ -11,6 +11,7 @@ pub const EVERY_PIXEL: FrameHints = FrameHints { moving_fast: false, every_pixel
 /// Pixels are numbered along rows of this length.
 pub const WIDTH: u32 = 64;
 
+/// It lacks its last brace.
 const SHADER: &str = "
 struct Pixel { uv: vec2f, dx: vec2f, dy: vec2f, texture: u32, footprint: f32 }
 @group(0) @binding(0) var<storage> pixels: array<Pixel>;
@@ -28,7 +29,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     } else {
         values[id.x] = stream_sample(pixel.texture, pixel.uv, pixel.dx, pixel.dy, request);
     }
-}";
+";
 
 /// The default is a magnified sample of mip 0.
 #[repr(C)]
@@ -52,6 +53,11 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(gpu: &Gpu, options: &Options, textures: &[TextureDescription]) -> Self {
+        Self::with_epilogue(gpu, options, textures, "")
+    }
+
+    /// The shader runs the statements of `epilogue` after it has sampled its `pixel`.
+    pub fn with_epilogue(gpu: &Gpu, options: &Options, textures: &[TextureDescription], epilogue: &str) -> Self {
         let streamer = Streamer::new(gpu, options, textures, &|_| {}).unwrap();
         let buffer = |binding, read_only| wgpu::BindGroupLayoutEntry {
             binding,
@@ -67,7 +73,7 @@ impl Rig {
         let own = gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
         let bind_group_layouts = &[Some(&own), Some(streamer.bind_group_layout())];
         let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() };
-        let source = wgpu::ShaderSource::Wgsl((streamer.shader_source(1) + SHADER).into());
+        let source = wgpu::ShaderSource::Wgsl((streamer.shader_source(1) + SHADER + epilogue + "}").into());
         let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: Some(&gpu.device.create_pipeline_layout(&layout)),

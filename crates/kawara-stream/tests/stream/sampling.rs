@@ -3,7 +3,7 @@
 use crate::rig::*;
 use kawara_gpu::testing;
 use kawara_stream::{
-    Error, Feedback, Gpu, Grain, Options, Store, Streamer, TextureDescription, TileFormat, Usage, Wrap,
+    Error, Feedback, FrameHints, Gpu, Grain, Options, Store, Streamer, TextureDescription, TileFormat, Usage, Wrap,
 };
 
 /// Filters weigh texels in 256ths, and may round differently in an atlas.
@@ -208,4 +208,28 @@ fn hardware_feedback_settles_to_the_picture_of_shader_feedback_or_is_refused() {
         let [loaded, needed] = [rig, shader].map(|rig| rig.streamer.statistics().tiles_loaded);
         assert!(loaded <= needed + 2, "{grain:?}: {loaded} tiles where {needed} do");
     }
+}
+
+#[test]
+fn hardware_feedback_hears_the_last_of_millions_of_samples() {
+    let Some(gpu) = testing::gpu() else { return };
+    if !gpu.description().native.sampler_feedback {
+        // The test above shows that it is refused.
+        return;
+    }
+    let (_folder, options) = scratch();
+    let textures = vec![generated("patchwork", [1024; 2], COLOR, patchwork); 2];
+    let hardware = Options { store: Store::Reserved, feedback: Feedback::Hardware, ..options.clone() };
+    // More than a 4K view of five textures takes, before the one sample of the second texture.
+    let crowd = "
+        for (var sample = 0u; sample < 1300u; sample++) {
+            stream_sample_coarse(0u, pixel.uv + 1e-5 * f32(sample), 0.0, StreamRequest(1u));
+        }
+        stream_sample_coarse(1u, vec2(0.6), 0.0, StreamRequest(u32(id.x == 4095u)));";
+    let mut rig = Rig::with_epilogue(&gpu, &hardware, &textures, crowd);
+    rig.frame(&grid(0, 64, [0.0, 1.0], 0.0), FrameHints::default());
+    rig.streamer.flush().unwrap();
+    let last = [Pixel { uv: [0.6; 2], texture: 1, ..Default::default() }];
+    let expected = resident(&gpu, &options, &textures).settle(&last);
+    assert!(worst(&rig.frame(&last, FrameHints::default()), &expected) < ROUNDING);
 }
