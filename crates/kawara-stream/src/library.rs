@@ -7,7 +7,7 @@ use crate::pack::{self, Pack};
 use crate::store::Placement;
 use crate::system_cache::SystemCache;
 use crate::{Error, Options, Progress, Store, TextureDescription, lock};
-use kawara_gpu::{Gpu, GpuError, SentBatch, TileUploader};
+use kawara_gpu::{Gpu, GpuError, TileUploader, UploadBatch};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
@@ -104,14 +104,14 @@ impl Library {
         lock(&self.packs[texture]).path.file_name().map(OsString::from)
     }
 
-    /// Sends tiles to their places, from `kept` or else from disk. It returns why any of them, in order, could not be
+    /// A batch of tiles for their places, from `kept` or else from disk, and why any of them, in order, could not be
     /// read.
     pub fn upload<'a>(
         &self,
         uploader: &TileUploader,
         kept: Option<&SystemCache>,
         tiles: impl Iterator<Item = (TileId, &'a Placement)>,
-    ) -> Result<(SentBatch, Vec<Option<Error>>), GpuError> {
+    ) -> Result<(UploadBatch, Vec<Option<Error>>), GpuError> {
         let (mut batch, mut reader, mut failures) = (uploader.batch(), Reader::default(), Vec::new());
         // Tiles are read into ordinary cached memory: a checksum over write-combined staging memory would crawl.
         let mut buffer = vec![0; MAX_STORED_BYTES];
@@ -134,7 +134,7 @@ impl Library {
             }
             failures.push(read.err());
         }
-        Ok((batch.send()?, failures))
+        Ok((batch, failures))
     }
 
     /// It returns the tile's checksum in the pack that it came from.

@@ -6,9 +6,9 @@ use crate::schedule::Load;
 use crate::store::Placement;
 use crate::system_cache::SystemCache;
 use crate::{Error, lock};
-use kawara_gpu::{Gpu, GpuError, SentBatch, TileUploader};
+use kawara_gpu::{Gpu, GpuError, ReservedTexture, SentBatch, TileAddress, TileUploader};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread::{self, JoinHandle};
 
 /// A disk needs several reads at once to reach its speed, however few the cores.
@@ -28,12 +28,47 @@ pub struct Arrival {
     pub loads: Vec<(Load, Option<Error>)>,
 }
 
+/// Is set when some tiles have been unmapped and their batch has arrived, or that has failed.
+type Unmapped = Arc<OnceLock<()>>;
+
+enum Work {
+    Load(Vec<(Load, Placement)>),
+    Unmap(Vec<(ReservedTexture, TileAddress)>, Unmapped),
+}
+
+/// Threads take jobs in order, so the unmapping that one waits for is always under way.
+struct Job {
+    work: Work,
+    after: Unmapped,
+}
+
+impl Job {
+    fn run(&self, library: &Library, uploader: &TileUploader, kept: Option<&SystemCache>) -> Result<Arrival, GpuError> {
+        let (batch, loads) = match &self.work {
+            Work::Load(loads) => {
+                let tiles = loads.iter().map(|(load, placement)| (load.tile, placement));
+                let (batch, failures) = library.upload(uploader, kept, tiles)?;
+                (batch, loads.iter().map(|&(load, _)| load).zip(failures).collect())
+            }
+            Work::Unmap(tiles, _) => {
+                let mut batch = uploader.batch();
+                tiles.iter().try_for_each(|(texture, address)| batch.unmap(texture, *address))?;
+                (batch, Vec::new())
+            }
+        };
+        self.after.wait();
+        Ok(Arrival { sent: batch.send()?, loads })
+    }
+}
+
 #[derive(Debug)]
 pub struct Loader {
     /// `None` where the memory policy wants no second cache.
     pub kept: Option<Arc<SystemCache>>,
     /// `None` tells the threads to end.
-    batches: Option<mpsc::Sender<Vec<(Load, Placement)>>>,
+    jobs: Option<mpsc::Sender<Job>>,
+    /// For the last tiles that were to be unmapped.
+    unmapped: Unmapped,
     /// The mutex only makes the loader `Sync`.
     arrivals: Mutex<mpsc::Receiver<thread::Result<Result<Arrival, GpuError>>>>,
     threads: Vec<JoinHandle<()>>,
@@ -48,30 +83,27 @@ impl Loader {
     pub fn new(gpu: &Gpu, library: &Arc<Library>, uploader: &TileUploader, streams: bool) -> Result<Self, Error> {
         let keeps = streams && gpu.policy().system_tile_cache;
         let kept = keeps.then(|| Arc::new(SystemCache::new(library.catalog.tile_count())));
-        let (batches, queue) = mpsc::channel::<Vec<(Load, Placement)>>();
+        let (jobs, queue) = mpsc::channel::<Job>();
         let (arrive, arrivals) = mpsc::channel();
         let queue = Arc::new(Mutex::new(queue));
         let spawn = |_| {
             let (library, uploader, queue, arrive) = (library.clone(), uploader.clone(), queue.clone(), arrive.clone());
             let (kept, next) = (kept.clone(), move || lock(&queue).recv().ok());
             thread::Builder::new().name("kawara tiles".into()).spawn(move || {
-                while let Some(batch) = next() {
-                    let tiles = batch.iter().map(|(load, placement)| (load.tile, placement));
-                    let upload = || {
-                        library.upload(&uploader, kept.as_deref(), tiles).map(|(sent, failures)| Arrival {
-                            sent,
-                            loads: batch.iter().map(|&(load, _)| load).zip(failures).collect(),
-                        })
-                    };
+                while let Some(job) = next() {
                     // A repair runs the caller's own `Fill`. If that panics, the caller must not wait for ever.
-                    _ = arrive.send(catch_unwind(AssertUnwindSafe(upload)));
+                    _ = arrive.send(catch_unwind(AssertUnwindSafe(|| job.run(&library, &uploader, kept.as_deref()))));
+                    if let Work::Unmap(_, unmapped) = job.work {
+                        _ = unmapped.set(());
+                    }
                 }
             })
         };
         let threads = (0..if streams { thread_count() } else { 0 }).map(spawn).collect::<Result<_, _>>();
         Ok(Self {
             kept,
-            batches: Some(batches),
+            jobs: Some(jobs),
+            unmapped: Arc::new(().into()),
             arrivals: Mutex::new(arrivals),
             threads: threads.map_err(Error::Thread)?,
         })
@@ -82,12 +114,30 @@ impl Loader {
         let maps = loads.first().is_some_and(|(_, placement)| placement.map.is_some());
         let batch_tiles = if maps { MAPPED_BATCH_TILES } else { BATCH_TILES }.min(max_batch as usize);
         let mut loads = loads.into_iter().peekable();
-        while let Some(batches) = self.batches.as_ref().filter(|_| loads.peek().is_some()) {
+        while loads.peek().is_some() {
             let mut batch: Vec<_> = loads.by_ref().take(batch_tiles).collect();
             // Tiles of one pack come together, and in the order of the file.
             batch.sort_unstable_by_key(|(load, _)| load.tile);
-            _ = batches.send(batch);
+            self.send(Work::Load(batch));
         }
+    }
+
+    /// Starts to unmap tiles, which takes effect before all that is started later. It arrives as a batch with no loads.
+    pub fn unmap(&mut self, tiles: Vec<(ReservedTexture, TileAddress)>) {
+        if !tiles.is_empty() {
+            let unmapped = Unmapped::default();
+            self.send(Work::Unmap(tiles, unmapped.clone()));
+            self.unmapped = unmapped;
+        }
+    }
+
+    pub fn is_unmapping(&self) -> bool {
+        self.unmapped.get().is_none()
+    }
+
+    fn send(&self, work: Work) {
+        let job = Job { work, after: self.unmapped.clone() };
+        _ = self.jobs.as_ref().map(|jobs| jobs.send(job));
     }
 
     /// A batch that has arrived. To `wait` for one, one must have been started.
@@ -100,7 +150,7 @@ impl Loader {
 
 impl Drop for Loader {
     fn drop(&mut self) {
-        self.batches = None;
+        self.jobs = None;
         self.threads.drain(..).for_each(|thread| _ = thread.join());
     }
 }
@@ -117,9 +167,9 @@ pub fn load_now(
     // Rounds bound the staging memory. Each waits for the one before it, which the GPU copied meanwhile.
     for round in tiles.chunks(threads * 4 * BATCH_TILES) {
         let upload = |tiles: &[(TileId, Placement, u32)]| {
-            let (sent, failures) =
+            let (batch, failures) =
                 library.upload(uploader, None, tiles.iter().map(|(id, placement, _)| (*id, placement)))?;
-            failures.into_iter().flatten().next().map_or(Ok(sent), Err)
+            failures.into_iter().flatten().next().map_or_else(|| Ok(batch.send()?), Err)
         };
         // Not rayon's threads: a repair holds a lock while it bakes on those.
         let sent = thread::scope(|scope| {

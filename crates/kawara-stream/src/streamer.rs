@@ -5,7 +5,7 @@ use crate::feedback::{Collector, Phase};
 use crate::hardware::Replay;
 use crate::library::{Library, Purpose};
 use crate::loader::{self, Arrival, Loader};
-use crate::schedule::{Frames, Release, Request, Scheduler};
+use crate::schedule::{Frames, Request, Scheduler};
 use crate::store::{self, TileStore};
 use crate::system_cache::SystemCache;
 use crate::tables::Tables;
@@ -341,12 +341,9 @@ impl Streamer {
         let releases = self.scheduler.clear();
         self.note_changes();
         (self.frames, self.quiet, self.awaits_replay, self.failure) = Default::default();
-        self.release(releases)
-    }
-
-    fn release(&mut self, releases: Vec<Release>) -> Result<(), GpuError> {
-        let (catalog, uploader) = (&self.library.catalog, &self.tools.uploader);
-        releases.into_iter().try_for_each(|release| self.store.release(catalog, uploader, release))
+        releases.into_iter().for_each(|slab| self.store.release(slab));
+        self.loader.unmap(self.store.take_unmaps(&self.library.catalog, false));
+        Ok(())
     }
 
     fn replay(&mut self, finish_round: bool) -> Result<(), GpuError> {
@@ -417,7 +414,7 @@ impl Streamer {
         self.note_changes();
         let (releases, loads) = self.scheduler.plan(self.frames, max_loading.saturating_sub(self.scheduler.loading));
         self.note_changes();
-        self.release(releases)?;
+        releases.into_iter().for_each(|slab| self.store.release(slab));
         let catalog = &self.library.catalog;
         let mut placed = Vec::with_capacity(loads.len());
         for load in loads {
@@ -431,6 +428,9 @@ impl Streamer {
                 Err(error) => return Err(error),
             }
         }
+        // Offline frames never have time, so that what is mapped doesn't depend on how long anything took.
+        let has_time = self.scheduler.loading == 0 && self.phase.period > 1 && !self.loader.is_unmapping();
+        self.loader.unmap(self.store.take_unmaps(catalog, has_time));
         self.loader.start(placed, self.options.uploads_per_frame);
         Ok(())
     }

@@ -115,6 +115,8 @@ pub(crate) struct Reserved {
     pub texture: wgpu::Texture,
     pub tiling: Tiling,
     pub image: Arc<Object>,
+    /// See [`ReservedTexture::can_alias`].
+    pub aliases: bool,
 }
 
 /// A tile of a [`Reserved::image`], and the heap and slot that it gets, if any.

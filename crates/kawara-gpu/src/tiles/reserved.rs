@@ -57,6 +57,7 @@ pub struct ReservedTexture {
     target: TileTexture,
     tiling: Tiling,
     image: Arc<Object>,
+    aliases: bool,
     reservation: Arc<Reservation>,
 }
 
@@ -104,7 +105,13 @@ impl Gpu {
 
         let reserved = native.reserved_texture(&texture::copyable(descriptor), tile_size, reservation.clone())?;
         let target = TileTexture { texture: reserved.texture, device: self.device.clone(), direct: None };
-        Ok(ReservedTexture { target, tiling: reserved.tiling, image: reserved.image, reservation })
+        Ok(ReservedTexture {
+            target,
+            tiling: reserved.tiling,
+            image: reserved.image,
+            aliases: reserved.aliases,
+            reservation,
+        })
     }
 
     /// Allocates `slots` tiles of [`TILE_BYTES`] each. Small heaps map faster and can be given back sooner.
@@ -127,6 +134,12 @@ impl ReservedTexture {
     /// How it divides into tiles.
     pub fn tiling(&self) -> Tiling {
         self.tiling
+    }
+
+    /// Whether a tile may stay mapped to a slot while another of the same format, sRGB or not, is mapped to that slot,
+    /// written and read. That saves unmapping it. It never holds for the tail.
+    pub fn can_alias(&self) -> bool {
+        self.aliases
     }
 
     /// The columns and rows of tiles in `mip`; none in the tail.
@@ -172,6 +185,11 @@ impl Remap {
         }
         let slot = slot.map(|(heap, slot)| (heap.clone(), slot));
         Ok(Self { texture: texture.clone(), tile, slot, displaced: None })
+    }
+
+    /// Lets go of the tile's former heap, once the change is done.
+    pub fn finish(&mut self) {
+        self.displaced = None;
     }
 
     /// Carries out `remaps` in one call to the driver. Of several for one tile, the last counts.

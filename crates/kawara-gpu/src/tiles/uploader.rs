@@ -183,6 +183,8 @@ impl UploadBatch {
         let Some(native) = gpu.native() else { return Ok(()) };
         if !self.remaps.is_empty() && native.binds_on_wgpu_queue() == on_wgpu_queue {
             Remap::apply(&mut self.remaps, native, &gpu.queue)?;
+            // Off wgpu's queue they are done by now, so a heap that this frees costs the render thread nothing.
+            self.remaps.iter_mut().filter(|_| !on_wgpu_queue).for_each(Remap::finish);
         }
         let lanes: Vec<_> =
             self.chunks.iter().filter_map(|chunk| Some((chunk.lane.as_deref()?, chunk.used_bytes))).collect();

@@ -40,13 +40,6 @@ pub struct Load {
     pub former: Option<TileId>,
 }
 
-/// A slab to free, with the tiles that it held. No frame in flight reads it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Release {
-    pub slab: u32,
-    pub tiles: Vec<TileId>,
-}
-
 /// The newest frame that was begun, and the newest that the GPU has finished.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Frames {
@@ -165,10 +158,10 @@ impl Scheduler {
     }
 
     /// Starts afresh, and gives every slab back. No load or frame may be in flight, and no change undrained.
-    pub fn clear(&mut self) -> Vec<Release> {
-        let tenants = |slab: &pool::Slab| slab.tenants.iter().flatten().copied().collect();
-        let releases: Vec<_> = self.pool.iter().map(|(slab, held)| Release { slab, tiles: tenants(held) }).collect();
-        let changes = releases.iter().flat_map(|release| &release.tiles).map(|&tile| (tile, None)).collect();
+    pub fn clear(&mut self) -> Vec<u32> {
+        let releases = self.pool.iter().map(|(number, _)| number).collect();
+        let tenants = self.pool.iter().flat_map(|(_, slab)| slab.tenants.iter().flatten());
+        let changes = tenants.map(|&tile| (tile, None)).collect();
         let forget = |tile: TileState| TileState::new(tile.state == State::Pinned, tile.parent, tile.class, tile.mip);
         let tiles = std::mem::take(&mut self.tiles).into_iter().map(forget).collect();
         let pool = Pool::new(self.pool.classes.clone(), self.pool.slabs.len() as u32, self.pool.budget_bytes);
@@ -271,8 +264,9 @@ impl Scheduler {
         self.tiles[id as usize].wanted_in < self.fresh_from
     }
 
-    /// Makes room, and starts at most `max_loads`, the most urgent first. Releases are to be carried out before loads.
-    pub fn plan(&mut self, frames: Frames, max_loads: u32) -> (Vec<Release>, Vec<Load>) {
+    /// Makes room, and starts at most `max_loads`, the most urgent first. It also gives the slabs that no frame
+    /// in flight reads any more, which are to be released before those loads.
+    pub fn plan(&mut self, frames: Frames, max_loads: u32) -> (Vec<u32>, Vec<Load>) {
         let mut waiting = std::mem::take(&mut self.waiting);
         waiting.retain(|&id| {
             let is_wanted = !self.is_stale(id);
@@ -372,7 +366,7 @@ impl Scheduler {
         }
     }
 
-    fn release(&mut self, frames: Frames) -> Vec<Release> {
+    fn release(&mut self, frames: Frames) -> Vec<u32> {
         let mut releases = Vec::new();
         for (number, slab) in (0..).zip(&mut self.pool.slabs) {
             let is_idle = |slab: &mut pool::Slab| {
@@ -380,9 +374,8 @@ impl Scheduler {
                     && slab.tenants.iter().flatten().all(|&id| self.tiles[id as usize].state != State::Loading)
             };
             let Some(slab) = slab.take_if(is_idle) else { continue };
-            let tiles: Vec<_> = slab.tenants.into_iter().flatten().collect();
-            tiles.iter().for_each(|&id| self.tiles[id as usize].state = State::Absent);
-            releases.push(Release { slab: number, tiles });
+            slab.tenants.into_iter().flatten().for_each(|id| self.tiles[id as usize].state = State::Absent);
+            releases.push(number);
         }
         releases
     }

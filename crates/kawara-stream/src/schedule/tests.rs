@@ -66,7 +66,7 @@ impl Model {
         let (releases, loads) = self.scheduler.plan(self.frames, max_loads);
         self.apply_changes();
         assert!(loads.len() <= max_loads as usize);
-        for Release { slab, .. } in releases {
+        for slab in releases {
             assert!((0..SLOTS_PER_SLAB).all(|index| self.is_idle(Slot { slab, index })), "a slab in use was released");
             self.contents.retain(|slot, _| slot.slab != slab);
         }

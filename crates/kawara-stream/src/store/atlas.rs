@@ -8,8 +8,8 @@ use crate::Error;
 use crate::bindings::{Images, texture_descriptor};
 use crate::catalog::{Catalog, TileId};
 use crate::layout::{Encoding, Format, Layout, area};
-use crate::schedule::{Class, Load, Pool, Release, Slot};
-use kawara_gpu::{Gpu, GpuError, TileTexture, TileUploader};
+use crate::schedule::{Class, Load, Pool, Slot};
+use kawara_gpu::{Gpu, GpuError, TileTexture};
 
 /// A word of the page table has 6 bits for the image and 13 for each coordinate.
 pub const MAX_IMAGES: u32 = 64;
@@ -169,11 +169,10 @@ impl TileStore for Atlas {
         self.slabs[slot.slab as usize].as_ref().map_or(0, |&(_, grid)| word(grid))
     }
 
-    fn release(&mut self, _: &Catalog, _: &TileUploader, release: Release) -> Result<(), GpuError> {
-        self.slabs[release.slab as usize] = None;
-        self.views[(TAIL_IMAGES + release.slab) as usize] = None;
+    fn release(&mut self, slab: u32) {
+        self.slabs[slab as usize] = None;
+        self.views[(TAIL_IMAGES + slab) as usize] = None;
         self.is_bound = false;
-        Ok(())
     }
 
     fn take_views(&mut self) -> Option<Vec<Option<wgpu::TextureView>>> {

@@ -1,6 +1,7 @@
 //! Where tiles live on the GPU.
 
 mod atlas;
+mod mappings;
 mod placement;
 mod reserved;
 mod resident;
@@ -11,9 +12,9 @@ pub use placement::Placement;
 use crate::bindings::{ARRAY_FEATURES, Images};
 use crate::catalog::{Catalog, TileId};
 use crate::library::Library;
-use crate::schedule::{Load, Pool, Release, Slot};
+use crate::schedule::{Load, Pool, Slot};
 use crate::{Error, Options, Store};
-use kawara_gpu::{Gpu, GpuError, ReservedTexture, TileUploader};
+use kawara_gpu::{Gpu, GpuError, ReservedTexture, TileAddress, TileUploader};
 
 /// A place for the tiles that come and go.
 pub trait TileStore: std::fmt::Debug + Send + Sync {
@@ -23,7 +24,13 @@ pub trait TileStore: std::fmt::Debug + Send + Sync {
     /// The word of the page table that shows a tile in `slot`.
     fn page(&self, slot: Slot) -> u32;
 
-    fn release(&mut self, catalog: &Catalog, uploader: &TileUploader, release: Release) -> Result<(), GpuError>;
+    fn release(&mut self, slab: u32);
+
+    /// The sparse tiles that must lose their memory before any that were placed since the last call get theirs. With
+    /// `has_time`, also some that could wait.
+    fn take_unmaps(&mut self, _catalog: &Catalog, _has_time: bool) -> Vec<(ReservedTexture, TileAddress)> {
+        Vec::new()
+    }
 
     /// The textures that shaders sample, if they have changed since the last call.
     fn take_views(&mut self) -> Option<Vec<Option<wgpu::TextureView>>>;

@@ -17,14 +17,12 @@ pub struct Placement {
     pub has_border: bool,
     /// Memory to give the tile first.
     pub map: Option<(ReservedTexture, TileAddress, TileHeap, u32)>,
-    /// The tile that had that memory.
-    pub unmap: Option<(ReservedTexture, TileAddress)>,
 }
 
 impl Placement {
     /// At `origin` of an atlas.
     pub fn bordered(texture: &TileTexture, origin: [u32; 2]) -> Self {
-        Self { texture: texture.clone(), mip: 0, origin, has_border: true, map: None, unmap: None }
+        Self { texture: texture.clone(), mip: 0, origin, has_border: true, map: None }
     }
 
     /// At the tile's own place in a whole texture.
@@ -40,13 +38,10 @@ impl Placement {
         encoding: Encoding,
         bytes: Option<&[u8]>,
     ) -> Result<(), GpuError> {
-        if let Some((texture, address)) = &self.unmap {
-            batch.unmap(texture, *address)?;
-        }
-        let Some(mut bytes) = bytes.map(Cow::Borrowed) else { return Ok(()) };
         if let Some((texture, address, heap, slot)) = &self.map {
             batch.map(texture, *address, heap, *slot)?;
         }
+        let Some(mut bytes) = bytes.map(Cow::Borrowed) else { return Ok(()) };
         let stored_size = encoding.bordered(tile.size);
         let target = if self.texture.texture().format().is_compressed() { encoding } else { Encoding::Plain };
         if target != encoding {

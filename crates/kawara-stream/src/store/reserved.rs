@@ -1,15 +1,23 @@
 //! The reserved store: a sparse texture for each virtual one, whose tiles take their memory from shared heaps.
+//!
+//! Binds are what limits it. So where the device allows, an evicted tile stays mapped to the slot that another takes:
+//! the page table keeps samples off it.
 
+use super::mappings::Mappings;
 use super::{Opened, Placement, TileStore, one_image_each, too_small, unsupported, view};
 use crate::bindings::texture_descriptor;
 use crate::catalog::{Catalog, TileId};
 use crate::library::Library;
-use crate::schedule::{Class, Load, Pool, Release, Slot};
+use crate::schedule::{Class, Load, Pool, Slot};
 use crate::{Error, Feedback, hardware};
 use kawara_gpu::{Gpu, GpuError, ReservedTexture, TILE_BYTES, TileAddress, TileHeap, TileUploader};
 
 /// 8 MiB. Drivers map from small heaps faster, and a shrinking budget gets memory back in small steps.
 const MAX_HEAP_SLOTS: u64 = 128;
+
+/// Some drivers bind more slowly the more is bound. So once there are more evicted tiles mapped than the pool has slots,
+/// a frame that loads nothing unmaps this many.
+const SWEPT_TILES: usize = 64;
 
 #[derive(Debug)]
 struct Reserved {
@@ -17,6 +25,7 @@ struct Reserved {
     textures: Vec<ReservedTexture>,
     heaps: Vec<Option<TileHeap>>,
     heap_slots: u32,
+    mappings: Mappings,
     is_bound: bool,
 }
 
@@ -28,8 +37,14 @@ pub fn open(
     budget_bytes: u64,
 ) -> Result<Opened, Error> {
     let (images, catalog) = (one_image_each(gpu, library)?, &library.catalog);
-    let mut store =
-        Reserved { gpu: gpu.clone(), textures: Vec::new(), heaps: Vec::new(), heap_slots: 0, is_bound: false };
+    let mut store = Reserved {
+        gpu: gpu.clone(),
+        textures: Vec::new(),
+        heaps: Vec::new(),
+        heap_slots: 0,
+        mappings: Mappings::default(),
+        is_bound: false,
+    };
     // The hardware's tail is mapped whole. Where there is none, the last mip is what a missing tile falls back to.
     let (mut pins, mut first_pinned) = (Vec::new(), Vec::new());
     for (number, layout) in catalog.layouts.iter().enumerate() {
@@ -62,7 +77,15 @@ pub fn open(
 
     let slots = (pool_bytes / TILE_BYTES).min(catalog.tile_count().into());
     store.heap_slots = (slots / 32).clamp(1, MAX_HEAP_SLOTS) as u32;
-    store.heaps.resize(slots.div_ceil(store.heap_slots.into()) as usize, None);
+    // Tiles that share a slot must be of one format, so each format has heaps of its own.
+    let mut kinds = Vec::new();
+    let class_of = |texture: &ReservedTexture| {
+        let kind = texture.can_alias().then(|| texture.texture().format().remove_srgb_suffix());
+        kinds.extend(Some(kind).filter(|kind| !kinds.contains(kind)));
+        kinds.iter().take_while(|&&other| other != kind).count()
+    };
+    let classes: Vec<_> = store.textures.iter().map(class_of).collect();
+    store.heaps.resize(slots as usize / store.heap_slots as usize + kinds.len(), None);
     let class = Class { slots_per_slab: store.heap_slots, slot_bytes: TILE_BYTES };
     let pinned_tiles = first_pinned.iter().enumerate().flat_map(|(texture, &mip)| catalog.tiles_from(texture, mip));
     let place = |id| {
@@ -74,8 +97,8 @@ pub fn open(
         pinned_bytes,
         reserved: store.textures.iter().cloned().enumerate().filter(|&(id, _)| first_pinned[id] > 0).collect(),
         images,
-        pool: Pool::new(vec![class], store.heaps.len() as u32, pool_bytes),
-        textures: first_pinned.into_iter().map(|mip| (0, mip)).collect(),
+        pool: Pool::new(vec![class; kinds.len()], store.heaps.len() as u32, pool_bytes),
+        textures: classes.into_iter().zip(first_pinned).collect(),
         store: Box::new(store),
     })
 }
@@ -97,21 +120,24 @@ impl TileStore for Reserved {
         };
         let (texture, address) = self.address(catalog, load.tile);
         let placement = Placement::in_place(&texture, catalog.tile(load.tile).1);
-        let unmap = load.former.map(|former| self.address(catalog, former));
-        Ok(Placement { map: Some((texture, address, heap, load.slot.index)), unmap, ..placement })
+        self.mappings.map(load.tile, load.slot, texture.can_alias());
+        Ok(Placement { map: Some((texture, address, heap, load.slot.index)), ..placement })
     }
 
     fn page(&self, _: Slot) -> u32 {
         1
     }
 
-    fn release(&mut self, catalog: &Catalog, uploader: &TileUploader, release: Release) -> Result<(), GpuError> {
-        let mut batch = uploader.batch();
-        for (texture, address) in release.tiles.into_iter().map(|id| self.address(catalog, id)) {
-            batch.unmap(&texture, address)?;
+    fn release(&mut self, slab: u32) {
+        self.mappings.release(slab, self.heap_slots);
+        self.heaps[slab as usize] = None;
+    }
+
+    fn take_unmaps(&mut self, catalog: &Catalog, has_time: bool) -> Vec<(ReservedTexture, TileAddress)> {
+        if has_time && self.mappings.stale_count() > self.heaps.len() * self.heap_slots as usize {
+            self.mappings.sweep(SWEPT_TILES);
         }
-        self.heaps[release.slab as usize] = None;
-        uploader.submit([batch.send()?])
+        self.mappings.take_unmaps().into_iter().map(|tile| self.address(catalog, tile)).collect()
     }
 
     fn take_views(&mut self) -> Option<Vec<Option<wgpu::TextureView>>> {

@@ -6,8 +6,8 @@ use crate::bindings::texture_descriptor;
 use crate::catalog::Catalog;
 use crate::layout::Layout;
 use crate::library::Library;
-use crate::schedule::{Load, Pool, Release, Slot};
-use kawara_gpu::{Gpu, GpuError, TileTexture, TileUploader};
+use crate::schedule::{Load, Pool, Slot};
+use kawara_gpu::{Gpu, GpuError, TileTexture};
 
 #[derive(Debug)]
 struct Resident {
@@ -48,9 +48,7 @@ impl TileStore for Resident {
         1
     }
 
-    fn release(&mut self, _: &Catalog, _: &TileUploader, _: Release) -> Result<(), GpuError> {
-        Ok(())
-    }
+    fn release(&mut self, _: u32) {}
 
     fn take_views(&mut self) -> Option<Vec<Option<wgpu::TextureView>>> {
         (!std::mem::replace(&mut self.is_bound, true)).then(|| self.textures.iter().map(view).collect())

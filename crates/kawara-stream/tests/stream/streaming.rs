@@ -253,3 +253,23 @@ fn clearing_takes_no_more_addresses() {
     gpu.queue.submit([encoder.finish()]);
     streamer.clear().unwrap();
 }
+
+#[test]
+fn sparse_tiles_of_two_formats_stay_right_as_slots_and_heaps_change_hands() {
+    let (_folder, options) = scratch();
+    let shifted = |x: u32, y: u32| patchwork(x + 99, y);
+    let textures = [
+        generated("patchwork", [SIDE; 2], COLOR, patchwork),
+        generated("shifted", [SIDE; 2], Usage::Data, shifted),
+        generated("patchwork", [SIDE; 2], Usage::Normal, patchwork),
+    ];
+    let Some(gpu) = testing::gpu().filter(|gpu| streaming_stores(gpu).contains(&Store::Reserved)) else { return };
+    let mut oracle = resident(&gpu, &options, &textures);
+    let mut rig = Rig::new(&gpu, &Options { store: Store::Reserved, budget_mib: Some(3), ..options }, &textures);
+    for (step, texture) in [0, 1, 0, 1, 0, 1, 2, 0, 2, 1].into_iter().enumerate() {
+        let pixels = view(texture, [[0.02, 0.48], [0.52, 0.98], [0.27, 0.73]][step % 3], 0);
+        rig.streamer.set_budget_mib(if step == 7 { 0 } else { 3 });
+        let picture = rig.play_until_settled(&pixels, |_, _| {});
+        assert!(step == 7 || worst(&picture, &oracle.settle(&pixels)) < 0.01, "step {step}");
+    }
+}

@@ -50,6 +50,8 @@ pub(super) fn texture(
             texture: textures::lend(native, resource.clone(), descriptor, wgpu::TextureUses::PRESENT, Some(owned)),
             tiling: Tiling { tile_size, first_tail_mip: first_packed_mip, tail_tiles: packed.NumTilesForPackedMips },
             image: Arc::new(TiledTexture { resource, first_packed_mip }),
+            // Resources that share a tile need aliasing barriers, which wgpu's command lists lack.
+            aliases: false,
         })
     }
 }

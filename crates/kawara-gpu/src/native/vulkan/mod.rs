@@ -73,6 +73,7 @@ pub(super) fn open(
     let mut enabled = adapter.physical_device_features(&extensions, features);
     let sparse = support.reserved_textures;
     let core = enabled.get_core().sparse_binding(sparse).sparse_residency_image2_d(sparse);
+    let core = core.sparse_residency_aliased(sparse && physical.aliases_tiles());
     let mut host_copy = vk::PhysicalDeviceHostImageCopyFeaturesEXT::default().host_image_copy(true);
     let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
     let mut info = enabled.add_to_device_create(info).enabled_features(&core);

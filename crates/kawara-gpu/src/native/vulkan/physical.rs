@@ -41,6 +41,16 @@ impl Physical {
         self.hal().physical_device_capabilities().properties()
     }
 
+    fn features(&self) -> vk::PhysicalDeviceFeatures {
+        // SAFETY: a query of Vulkan 1.0.
+        self.query(|instance, raw| unsafe { instance.get_physical_device_features(raw) })
+    }
+
+    /// Whether several tiles of sparse images can have the same memory, and all keep its texels.
+    pub(super) fn aliases_tiles(&self) -> bool {
+        self.features().sparse_residency_aliased == vk::TRUE
+    }
+
     pub(super) fn format(&self, format: wgpu::TextureFormat) -> vk::Format {
         self.hal().texture_format_as_raw(format)
     }
@@ -97,8 +107,7 @@ impl Physical {
             })
             .collect();
 
-        // SAFETY: a query of Vulkan 1.0.
-        let features = self.query(|instance, raw| unsafe { instance.get_physical_device_features(raw) });
+        let features = self.features();
         let sparse = features.sparse_binding == vk::TRUE && features.sparse_residency_image2_d == vk::TRUE;
         description.tiers.sparse_textures = sparse.then(|| {
             let properties = self.properties();

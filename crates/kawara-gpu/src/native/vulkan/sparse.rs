@@ -10,9 +10,11 @@ use super::{Context, Physical};
 use crate::native::{Binding, Object, Reserved, own};
 use crate::{GpuError, TILE_BYTES, TileAddress, Tiling};
 
-const FLAGS: vk::ImageCreateFlags = vk::ImageCreateFlags::from_raw(
-    vk::ImageCreateFlags::SPARSE_BINDING.as_raw() | vk::ImageCreateFlags::SPARSE_RESIDENCY.as_raw(),
-);
+fn flags(physical: &Physical) -> vk::ImageCreateFlags {
+    use vk::ImageCreateFlags as Flags;
+    let aliased = if physical.aliases_tiles() { Flags::SPARSE_ALIASED } else { Flags::empty() };
+    Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | aliased
+}
 
 #[derive(Debug)]
 struct SparseImage {
@@ -43,7 +45,8 @@ pub(super) fn texture(
     tile_size: [u32; 2],
     owned: Arc<Object>,
 ) -> Result<Reserved, GpuError> {
-    let image = Image::new(context, &Image::info(context, descriptor, FLAGS, vk::ImageUsageFlags::empty()))?;
+    let image =
+        Image::new(context, &Image::info(context, descriptor, flags(&context.physical), vk::ImageUsageFlags::empty()))?;
     let requirements = image.requirements();
     if requirements.alignment != TILE_BYTES {
         return Err(GpuError::Unsupported(format!("sparse images with {}-byte pages", requirements.alignment)));
@@ -67,13 +70,13 @@ pub(super) fn texture(
     let owner = Arc::new((sparse.clone(), owned));
     // SAFETY: the image is new and made from the descriptor; `owner` holds it, and `owned` the heaps mapped into it.
     let texture = unsafe { sparse.image.lend(descriptor, wgpu::TextureUses::UNINITIALIZED, owner) };
-    Ok(Reserved { texture, tiling, image: sparse })
+    Ok(Reserved { texture, tiling, image: sparse, aliases: context.physical.aliases_tiles() })
 }
 
 pub(super) fn heap(context: &Arc<Context>, size: u64) -> Result<Memory, GpuError> {
     // All sparse colour images accept the same memory types, so any one of them can answer for the rest.
     let info = vk::ImageCreateInfo::default()
-        .flags(FLAGS)
+        .flags(flags(&context.physical))
         .image_type(vk::ImageType::TYPE_2D)
         .format(vk::Format::R8G8B8A8_UNORM)
         .extent(vk::Extent3D { width: 128, height: 128, depth: 1 })
