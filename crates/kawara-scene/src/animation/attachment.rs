@@ -16,8 +16,8 @@ pub(crate) struct Attachment {
 pub(crate) enum Attached {
     Instance {
         index: usize,
-        /// From `EXT_mesh_gpu_instancing`.
-        offset: Option<DAffine3>,
+        /// From `EXT_mesh_gpu_instancing`. Boxed, since it would more than double what each frame reads of the list.
+        offset: Option<Box<DAffine3>>,
         skin: Option<usize>,
         /// One for each morph target.
         rest_weights: Vec<f32>,
@@ -36,7 +36,7 @@ impl Attachment {
                 // A skinned mesh goes where its joints put it, whatever its own node does.
                 let skin = skin.map(|skin| moment.skin(skin));
                 let base = skin.map_or(world, |skin| skin.anchor);
-                instance.transform = drawable(offset.map_or(base, |offset| base * offset));
+                instance.transform = drawable(offset.as_deref().map_or(base, |&offset| base * offset));
                 let weights = moment.weights(self.node).unwrap_or(rest_weights);
                 if skin.is_some() || !rest_weights.is_empty() {
                     let pose = instance.pose.get_or_insert_with(Pose::default);

@@ -1,8 +1,11 @@
 //! Keyframes and their interpolation, as in appendix C of the glTF 2.0 specification.
 
-use std::sync::Arc;
+use std::{
+    ops::{Add, Mul},
+    sync::Arc,
+};
 
-use glam::{DQuat, DVec3, DVec4};
+use glam::{DQuat, DVec3, DVec4, Vec3};
 
 use super::NodePose;
 
@@ -13,6 +16,7 @@ pub struct Animation {
     pub name: String,
     /// The time of its last keyframe, in seconds.
     pub duration: f64,
+    /// Those of one node are together.
     pub(crate) channels: Vec<Channel>,
 }
 
@@ -62,13 +66,49 @@ struct Interval {
     fraction: f64,
 }
 
+/// A time in a clip. Most channels have the key times of the one before, and so need no search.
+pub(crate) struct Clock<'a> {
+    seconds: f64,
+    last: Option<(&'a Arc<[f32]>, Interval)>,
+}
+
+impl<'a> Clock<'a> {
+    pub fn new(seconds: f64) -> Self {
+        Self { seconds, last: None }
+    }
+
+    fn interval(&mut self, times: &'a Arc<[f32]>) -> Interval {
+        match self.last {
+            Some((known, interval)) if Arc::ptr_eq(known, times) => interval,
+            _ => self.last.insert((times, Interval::around(self.seconds, times))).1,
+        }
+    }
+}
+
+impl Interval {
+    fn around(seconds: f64, times: &[f32]) -> Self {
+        // Compared as the file stores times, so that frame 3 at 30 a second reaches a step at 0.1.
+        let next = times.partition_point(|&time| time <= seconds as f32);
+        let (from, to) = (next.saturating_sub(1), next.min(times.len() - 1));
+        let (start, end) = (f64::from(times[from]), f64::from(times[to]));
+        let fraction = if from == to { 0.0 } else { ((seconds - start) / (end - start)).clamp(0.0, 1.0) };
+        Self { from, to, seconds: end - start, fraction }
+    }
+}
+
 impl Channel {
-    pub fn apply(&self, seconds: f64, pose: &mut NodePose) {
-        let interval = self.interval(seconds);
-        let sample = |column| self.sample(interval, column);
+    /// The value of a translation or a scale.
+    pub fn vector<'a>(&'a self, clock: &mut Clock<'a>) -> DVec3 {
+        let row = |row: usize| Vec3::from_slice(&self.values[3 * row..]).as_dvec3();
+        self.interpolate(clock.interval(&self.times), row)
+    }
+
+    pub fn apply<'a>(&'a self, clock: &mut Clock<'a>, pose: &mut NodePose) {
+        let interval = clock.interval(&self.times);
+        let sample = |column| self.interpolate(interval, |row| self.number(row, column));
         match self.property {
-            Property::Translation => pose.translation = DVec3::from_array(std::array::from_fn(sample)),
-            Property::Scale => pose.scale = DVec3::from_array(std::array::from_fn(sample)),
+            Property::Translation => pose.translation = self.vector(clock),
+            Property::Scale => pose.scale = self.vector(clock),
             Property::Weights => pose.weights = (0..self.width).map(|column| sample(column) as f32).collect(),
             Property::Rotation if self.interpolation == Interpolation::Linear => {
                 let key = |key| unit_quaternion(std::array::from_fn(|column| self.number(key, column)));
@@ -78,29 +118,22 @@ impl Channel {
         }
     }
 
-    fn interval(&self, seconds: f64) -> Interval {
-        // Compared as the file stores times, so that frame 3 at 30 a second reaches a step at 0.1.
-        let next = self.times.partition_point(|&time| time <= seconds as f32);
-        let (from, to) = (next.saturating_sub(1), next.min(self.times.len() - 1));
-        let (start, end) = (f64::from(self.times[from]), f64::from(self.times[to]));
-        let fraction = if from == to { 0.0 } else { ((seconds - start) / (end - start)).clamp(0.0, 1.0) };
-        Interval { from, to, seconds: end - start, fraction }
-    }
-
     fn number(&self, row: usize, column: usize) -> f64 {
         f64::from(self.values[row * self.width + column])
     }
 
-    fn sample(&self, Interval { from, to, seconds, fraction: t }: Interval, column: usize) -> f64 {
-        let number = |row| self.number(row, column);
+    fn interpolate<T>(&self, Interval { from, to, seconds, fraction: t }: Interval, row: impl Fn(usize) -> T) -> T
+    where
+        T: Add<Output = T> + Mul<f64, Output = T>,
+    {
         match self.interpolation {
-            Interpolation::Step => number(from),
-            Interpolation::Linear => number(from) * (1.0 - t) + number(to) * t,
+            Interpolation::Step => row(from),
+            Interpolation::Linear => row(from) * (1.0 - t) + row(to) * t,
             Interpolation::CubicSpline => {
-                let (start, leaving) = (number(3 * from + 1), number(3 * from + 2));
-                let (arriving, end) = (number(3 * to), number(3 * to + 1));
+                let (start, leaving) = (row(3 * from + 1), row(3 * from + 2));
+                let (arriving, end) = (row(3 * to), row(3 * to + 1));
                 let blend = t * t * (3.0 - 2.0 * t);
-                start * (1.0 - blend) + end * blend + seconds * t * (1.0 - t) * (leaving * (1.0 - t) - arriving * t)
+                start * (1.0 - blend) + end * blend + (leaving * (1.0 - t) + arriving * -t) * (seconds * t * (1.0 - t))
             }
         }
     }

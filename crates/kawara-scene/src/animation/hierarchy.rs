@@ -1,10 +1,10 @@
 //! The node tree and its skins, at rest and at a moment of a clip.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, collections::HashMap};
 
 use glam::{Affine3A, DAffine3, DQuat, DVec3};
 
-use super::{Animation, unit_quaternion};
+use super::{Animation, Channel, Clock, Property, unit_quaternion};
 
 /// The animated properties of a node, relative to its parent.
 #[derive(Clone, Debug)]
@@ -67,29 +67,29 @@ impl Hierarchy {
 
     /// The tree at a time in a clip, or at rest.
     pub fn at(&self, moment: Option<(&Animation, f64)>) -> Moment<'_> {
-        let mut poses: Vec<Option<NodePose>> = vec![None; self.moving.len()];
+        let (worlds, skins) =
+            (self.moving.iter().map(|node| node.rest_matrix), vec![OnceCell::new(); self.skins.len()]);
+        let mut posed = Moment { hierarchy: self, worlds: worlds.collect(), weights: HashMap::new(), skins };
         if let Some((animation, seconds)) = moment {
-            for channel in &animation.channels {
-                if let Some(slot) = self.slots[channel.node] {
-                    channel.apply(seconds, poses[slot].get_or_insert_with(|| self.moving[slot].rest.clone()));
-                }
+            let mut clock = Clock::new(seconds);
+            for channels in animation.channels.chunk_by(|a, b| a.node == b.node) {
+                posed.apply(channels, &mut clock);
             }
         }
-        let skins = vec![OnceCell::new(); self.skins.len()];
-        let mut moment = Moment { hierarchy: self, worlds: Vec::with_capacity(poses.len()), poses, skins };
-        for (slot, node) in self.moving.iter().enumerate() {
-            let local = moment.poses[slot].as_ref().map_or(node.rest_matrix, NodePose::matrix);
-            moment.worlds.push(node.parent.map_or(local, |parent| moment.world(parent) * local));
+        for (slot, parent) in self.moving.iter().enumerate().filter_map(|(slot, node)| Some((slot, node.parent?))) {
+            posed.worlds[slot] = posed.world(parent) * posed.worlds[slot];
         }
-        moment
+        posed
     }
 }
 
 /// Where every node is at one time.
 pub(crate) struct Moment<'a> {
     hierarchy: &'a Hierarchy,
-    poses: Vec<Option<NodePose>>,
+    /// For each moving node. They lead only to its parent until all channels are applied.
     worlds: Vec<DAffine3>,
+    /// By node.
+    weights: HashMap<usize, Vec<f32>>,
     skins: Vec<OnceCell<PosedSkin>>,
 }
 
@@ -102,14 +102,30 @@ pub(crate) struct PosedSkin {
 }
 
 impl Moment<'_> {
+    /// Applies all the channels of one node.
+    fn apply<'a>(&mut self, channels: &'a [Channel], clock: &mut Clock<'a>) {
+        let node = channels[0].node;
+        let Some(slot) = self.hierarchy.slots[node] else { return };
+        // Swarms of lights or particles move like this, and spare the work of composing a matrix.
+        if let [channel @ Channel { property: Property::Translation, .. }] = channels {
+            self.worlds[slot].translation = channel.vector(clock);
+            return;
+        }
+        let mut pose = self.hierarchy.moving[slot].rest.clone();
+        channels.iter().for_each(|channel| channel.apply(clock, &mut pose));
+        self.worlds[slot] = pose.matrix();
+        if !pose.weights.is_empty() {
+            self.weights.insert(node, pose.weights);
+        }
+    }
+
     pub fn world(&self, node: usize) -> DAffine3 {
-        self.hierarchy.slots[node].map_or(self.hierarchy.rest[node], |slot| self.worlds[slot])
+        *self.hierarchy.slots[node].map_or(&self.hierarchy.rest[node], |slot| &self.worlds[slot])
     }
 
     /// The node's morph weights, if the clip sets them.
     pub fn weights(&self, node: usize) -> Option<&[f32]> {
-        let pose = self.poses[self.hierarchy.slots[node]?].as_ref()?;
-        (!pose.weights.is_empty()).then_some(&pose.weights)
+        self.weights.get(&node).map(Vec::as_slice)
     }
 
     pub fn skin(&self, skin: usize) -> &PosedSkin {

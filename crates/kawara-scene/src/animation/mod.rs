@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 pub(crate) use attachment::{Attached, Attachment};
 pub use clip::Animation;
-pub(crate) use clip::{Channel, Interpolation, Property, unit_quaternion};
+pub(crate) use clip::{Channel, Clock, Interpolation, Property, unit_quaternion};
 pub(crate) use hierarchy::{Hierarchy, Joint, Moment, MovingNode, NodePose};
 
 use crate::{Scene, SceneError, error::find};

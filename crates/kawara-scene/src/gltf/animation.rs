@@ -22,6 +22,7 @@ pub(super) fn import_clips(source: &Source) -> Result<Vec<Animation>> {
         for (number, channel) in clip.channels.iter().enumerate() {
             channels.extend(reader.channel(clip, channel).at(format_args!("animations[{index}].channels[{number}]"))?);
         }
+        channels.sort_by_key(|channel| channel.node);
         let duration = channels.iter().filter_map(|channel| channel.times.last()).fold(0.0, |end, &time| time.max(end));
         Ok(Animation { name: clip.name.clone(), duration: duration.into(), channels })
     });

@@ -121,7 +121,7 @@ impl Assembler<'_> {
                 let instance = self.scene.instances.len();
                 self.scene.instances.push(Instance::new(part.look.mesh, part.look.material, DAffine3::IDENTITY));
                 let rest_weights = weights.iter().copied().chain(std::iter::repeat(0.0)).take(targets).collect();
-                let kind = Attached::Instance { index: instance, offset, skin, rest_weights };
+                let kind = Attached::Instance { index: instance, offset: offset.map(Box::new), skin, rest_weights };
                 let moves = self.attach(index, kind, skin_moves.unwrap_or(false));
                 if !moves && !self.scene.instances[instance].is_visible() {
                     self.scene.instances.pop();
