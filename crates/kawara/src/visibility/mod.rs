@@ -14,7 +14,7 @@ pub const COMPUTE_FEATURES: wgpu::Features =
 pub const BYTES_PER_PIXEL: u64 = 8;
 
 /// The sizes of `Queue` and `Slice`, and where a queue's draw arguments start.
-const QUEUE_BYTES: u64 = 28;
+const QUEUE_BYTES: u64 = 32;
 const SLICE_BYTES: u64 = 64;
 const DRAW_ARGUMENTS: u64 = 12;
 /// `PYRAMID_LEVELS` in `pyramid.wgsl`.
@@ -141,7 +141,8 @@ pub fn rasterize(
     shader: &'static str,
     bind: impl Fn(Run) -> Run,
 ) {
-    // A slice's box has more than 64 pixels, so this is room for boxes that cover the view at least eight times.
+    // A slice's box has more than 64 pixels, so this is room for boxes that cover the view at least six times,
+    // beside the reserve.
     graph.resources.buffer("slices", SLICE_BYTES * (view.pixel_capacity() / 8).clamp(1 << 14, 1 << 20));
     let slices = graph.resources.buffer("slice_queue", QUEUE_BYTES);
     graph.clear(&slices);

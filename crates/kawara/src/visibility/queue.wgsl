@@ -12,12 +12,17 @@ struct Queue {
     length: atomic<u32>,
     first_vertex: u32,
     first_instance: u32,
+    // How many of `length` are in the list's reserve; see `rasterize.wgsl`.
+    reserved: atomic<u32>,
 }
 
 struct FilledQueue {
     groups: array<u32, 3>,
     vertex_count: u32,
     length: u32,
+    first_vertex: u32,
+    first_instance: u32,
+    reserved: u32,
 }
 
 // Zeroed before it is filled.

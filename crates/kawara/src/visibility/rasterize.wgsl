@@ -13,6 +13,9 @@ const SMALL_AREA = select(64u, 4u, MASKED);
 // A slice is every nth square of this many pixels a side in the triangle's box.
 const SQUARE = 32u;
 const MOST_SLICES = 256u;
+// The reserve takes triangles of so many squares or more, in so many times fewer slices.
+const FEWEST_RESERVED_SQUARES = 5u;
+const SLICES_PER_RESERVED = 32u;
 
 // It carries the corners, since another shader might round them differently and open a crack.
 struct Slice {
@@ -35,16 +38,35 @@ fn draw_pixel(triangle: ScreenTriangle, id: u32, pixel: vec2u) {
     }
 }
 
+// Where the queue's last quarter starts, which is kept for large triangles that find the rest full. One thread would
+// take a tenth of a second over a whole shadow map.
+fn reserve_start() -> u32 {
+    return arrayLength(&slices) / 4u * 3u;
+}
+
+// Tells whether there was room before `limit`.
+fn store_slices(triangle: ScreenTriangle, id: u32, first: u32, count: u32, limit: u32) -> bool {
+    let fits = first + count <= limit;
+    for (var place = first; place < min(first + count, limit); place++) {
+        // If only some fit they are void, or a transparent triangle would count twice there.
+        slices[place] = Slice(triangle, id, select(NONE, place - first, fits), count);
+    }
+    return fits;
+}
+
 // Tells whether there was room.
 fn queue_slices(triangle: ScreenTriangle, id: u32, size: vec2u) -> bool {
     let squares = (size + SQUARE - 1u) / SQUARE;
     let count = min(squares.x * squares.y, MOST_SLICES);
-    let first = enqueue(count);
-    let end = min(first + count, arrayLength(&slices));
-    for (var place = first; place < end; place++) {
-        slices[place] = Slice(triangle, id, place - first, count);
+    let is_queued = store_slices(triangle, id, enqueue(count), count, reserve_start());
+    if is_queued || count < FEWEST_RESERVED_SQUARES {
+        return is_queued;
     }
-    return end == first + count;
+    let fewer = (count + SLICES_PER_RESERVED - 1u) / SLICES_PER_RESERVED;
+    // This only asks for the workgroups.
+    enqueue(fewer);
+    let first = reserve_start() + atomicAdd(&queue_out.reserved, fewer);
+    return store_slices(triangle, id, first, fewer, arrayLength(&slices));
 }
 
 fn draw_triangle(id: u32) {
@@ -95,7 +117,7 @@ fn draw_slice(slice: Slice, thread: vec2u) {
 
 @compute @workgroup_size(8, 8)
 fn draw_slices(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) thread: vec3u) {
-    let count = min(queue.length, arrayLength(&slices));
+    let count = min(min(queue.length, reserve_start()) + queue.reserved, arrayLength(&slices));
     for (var place = group.x; place < count; place += QUEUE_GROUPS) {
         draw_slice(slices[select(place, interleaved(place, count), IS_SOFTWARE)], thread.xy);
     }

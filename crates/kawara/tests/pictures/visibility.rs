@@ -109,7 +109,7 @@ fn nothing_pops_in_when_the_camera_jumps() {
 
 #[test]
 fn more_large_triangles_than_the_queue_holds_are_all_drawn() {
-    // Each layer is nearer and narrower than the last, and queues 64 slices of the 16,384 that fit.
+    // Each layer is nearer and narrower than the last, and queues 128 slices of the 12,288 that fit before the reserve.
     let layers = (0..400)
         .map(|index| (floor([index as f32 / 512.0, index as f32 / 200.0, 0.0], 1.0), unlit([index as f32 / 400.0; 3])));
     let picture = render(&gpu!(), &scene_of(layers, []), &from_above(), [256, 256], "");
