@@ -1,6 +1,6 @@
 //! The bottom-level structures of rigid meshes: shared by instances, built in batches, and compacted.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kawara_gpu::{Gpu, RayMesh};
 use wgpu::AccelerationStructureFlags as Flags;
@@ -59,14 +59,15 @@ impl Bottoms {
         }
     }
 
-    /// Frees what has no user and builds what is new. Tells whether any structure was replaced by a compact copy.
-    pub fn build(&mut self, gpu: &Gpu) -> Result<bool, Error> {
+    /// Frees what has no user and builds what is new. Gives the first mesh of each shape that now has a compact copy.
+    pub fn build(&mut self, gpu: &Gpu) -> Result<HashSet<GeometryId>, Error> {
         for shape in self.unused.drain(..) {
             if self.bottoms.get(&shape).is_some_and(|bottom| bottom.users == 0) {
                 self.bottoms.remove(&shape);
             }
         }
-        let mut has_compacted = self.compact(gpu);
+        let mut compacted = HashSet::new();
+        self.compact(gpu, &mut compacted);
         while !self.unbuilt.is_empty() {
             let mut triangles = 0;
             let count = self.unbuilt.iter().rev().take_while(|(_, meshes)| {
@@ -79,10 +80,10 @@ impl Bottoms {
             if !self.unbuilt.is_empty() {
                 // Each batch gives back its scratch memory, and what compaction saves, before the next takes more.
                 gpu.wait()?;
-                has_compacted |= self.compact(gpu);
+                self.compact(gpu, &mut compacted);
             }
         }
-        Ok(has_compacted)
+        Ok(compacted)
     }
 
     /// wgpu gives all the builds of one call one scratch buffer.
@@ -105,16 +106,14 @@ impl Bottoms {
         }
     }
 
-    fn compact(&mut self, gpu: &Gpu) -> bool {
-        let mut has_compacted = false;
+    fn compact(&mut self, gpu: &Gpu, compacted: &mut HashSet<GeometryId>) {
         self.compacting.retain(|shape| match self.bottoms.get_mut(shape) {
             Some(Bottom { blas, .. }) if blas.ready_for_compaction() => {
                 *blas = gpu.queue.compact_blas(blas);
-                has_compacted = true;
+                compacted.extend(shape.first());
                 false
             }
             other => other.is_some(),
         });
-        has_compacted
     }
 }

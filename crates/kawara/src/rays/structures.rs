@@ -85,8 +85,11 @@ impl Structures {
         self.group_new_instances(gpu, scene, world)?;
         world.instances.posed().iter().for_each(|&index| self.top.mark_deformed(index));
 
-        if self.bottoms.build(gpu)? {
-            self.unplaced = self.groups.chunk_by(|a, b| a == b).map(|members| members[0].clone()).collect();
+        let compacted = self.bottoms.build(gpu)?;
+        if !compacted.is_empty() {
+            let has_moved = |look: Look| matches!(look.triangles, Triangles::Rigid(id) if compacted.contains(&id));
+            let groups = self.groups.chunk_by(|a, b| a == b).map(|members| members[0].clone());
+            self.unplaced.extend(groups.filter(|group| has_moved(self.looks[group.start])));
         }
         std::mem::take(&mut self.unplaced).into_iter().for_each(|group| self.place(group, world));
         let update = if starts_afresh { RayScene::rebuild } else { RayScene::update };
