@@ -16,6 +16,9 @@ const OCCLUSION_DISTANCE_PER_RADIUS: f64 = 0.125;
 /// The cache holds light of any number of bounces, so it would overrule a setting of only a few.
 const FEWEST_CACHED_BOUNCES: u32 = 4;
 
+/// The cache or roulette ends nearly all paths within this many bounces.
+const WAVES: u32 = 3;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     pub compute_raster: bool,
@@ -31,6 +34,8 @@ pub struct Plan {
     pub glossy: Option<PathRules>,
     pub adaptive: bool,
     pub radiance_cache: bool,
+    /// For how many rays in a row paths go in waves.
+    pub waves: u32,
     /// What stands in for shadow rays and for the matte paths where there are no rays.
     pub shadow_maps: Option<ShadowMapSettings>,
     pub screen_occlusion: Option<OcclusionRules>,
@@ -48,6 +53,8 @@ pub struct Plan {
     pub counts: bool,
     /// Whether history was dropped before this frame.
     pub starts_afresh: bool,
+    /// Whether the frame must come out the same every time.
+    pub is_repeatable: bool,
 }
 
 impl Plan {
@@ -124,6 +131,7 @@ impl Plan {
             glossy: glossy.filter(|_| traces),
             adaptive: settings.rays.adaptive,
             radiance_cache: settings.rays.cache && effects.gi && settings.rays.bounces >= FEWEST_CACHED_BOUNCES,
+            waves: settings.rays.waves.or(if gpu.is_software() { 0 } else { WAVES + u32::from(is_reference) }),
             shadow_maps: (is_plain && effects.shadows && has_lights).then_some(settings.shadow_maps),
             screen_occlusion: (is_plain && (effects.ao || effects.gi) && ambient && open_distance > 0.0)
                 .then_some(OcclusionRules { reach: open_distance, bounces: effects.gi.into() }),
@@ -134,6 +142,7 @@ impl Plan {
             aa: if is_reference || settings.show != Show::Color { AntiAliasing::None } else { settings.aa },
             counts: false,
             starts_afresh: false,
+            is_repeatable: false,
         })
     }
 

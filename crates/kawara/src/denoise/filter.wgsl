@@ -8,15 +8,18 @@
 #import material/microfacet
 
 // About the difference, in standard deviations, over which a neighbour's weight falls to 1/e.
-const RADIANCE_TOLERANCE = 2.0;
+const RADIANCE_TOLERANCE = 3.0;
 const SHADOW_TOLERANCE = 2.0;
 // Below this noise relative to the mean, more blur would only cost detail.
 const INVISIBLE_NOISE = 0.015;
 // Shadows have less noise and finer detail than indirect light, and sit out the longer strides.
 const LONGEST_SHADOW_STRIDE = 7;
+// The radius that the sun's shadow is blurred by, over the width of its penumbra.
+const BLUR_PER_PENUMBRA = 0.2;
 // How fast weights fall with the squared distance between normals.
 const SHADOW_NORMAL_SHARPNESS = 2.0;
 const MATTE_NORMAL_SHARPNESS = 8.0;
+const GLOSSY_NORMAL_SHARPNESS = 8.0;
 
 // Pixels between taps.
 var<uniform> stride: i32;
@@ -39,8 +42,8 @@ fn start_sum(pixel: vec2u, signal: u32) -> Sum {
     return Sum(center, vec4(center.rgb, select(center.a * center.a, center.a, signal == SHADOWS)), vec2(1.0));
 }
 
-// `apart` is the negative logarithm of the weight that geometry gives the tap.
-fn add_radiance(sum: ptr<function, Sum>, value: vec4f, apart: f32) {
+// `apart` is the negative logarithm of the weight that geometry gives the tap. It gives the tap's weight.
+fn add_radiance(sum: ptr<function, Sum>, value: vec4f, apart: f32) -> f32 {
     let variance = max(square(sum.center.a) + square(value.a), TINY);
     let need = saturate(variance / max(square(INVISIBLE_NOISE * luminance(sum.center.rgb + value.rgb)), TINY));
     // A lone bright sample is one standard deviation from its neighbours. It must count fully, or its light is lost.
@@ -48,11 +51,12 @@ fn add_radiance(sum: ptr<function, Sum>, value: vec4f, apart: f32) {
     let weight = need * exp(-apart - surprise / square(RADIANCE_TOLERANCE));
     sum.total += vec4(weight * value.rgb, square(weight * value.a));
     sum.weights += weight;
+    return weight;
 }
 
 // A fraction's noise follows from its value, as that of coin tosses does. Earlier steps have averaged it over about
-// stride² pixels.
-fn add_fraction(sum: ptr<function, Sum>, value: vec4f, apart: f32, samples: vec4f) {
+// stride² pixels. `apart` is for colour and for alpha.
+fn add_fraction(sum: ptr<function, Sum>, value: vec4f, apart: vec2f, samples: vec4f) {
     let own = saturate(sum.center);
     let other = saturate(value);
     let spread = own * (1.0 - own) + other * (1.0 - other) + 0.5 / (samples * samples * samples);
@@ -82,17 +86,23 @@ fn blur(@builtin(global_invocation_id) thread: vec3u) {
     var shadows = start_sum(thread.xy, SHADOWS);
     var matte = start_sum(thread.xy, MATTE);
     var glossy = start_sum(thread.xy, GLOSSY);
+    var slope = start_sum(thread.xy, SLOPE);
 
-    let blurs_shadows = has_signal(SHADOWS) && stride <= LONGEST_SHADOW_STRIDE;
+    var blurs_shadows = has_signal(SHADOWS) && stride <= LONGEST_SHADOW_STRIDE;
     var samples = vec4(1.0);
+    var shadow_falloff = vec2(0.0);
     if blurs_shadows {
-        samples = shadow_samples(unpack_age(textureLoad(signal_ages, pixel, signals.layers[SHADOWS], 0)));
+        let age = unpack_age(textureLoad(signal_ages, pixel, signals.layers[SHADOWS], 0));
+        samples = shadow_samples(age);
+        let sun_falloff = square(f32(stride) / max(BLUR_PER_PENUMBRA * age.reach, 0.1));
+        shadow_falloff = vec2(select(0.0, sun_falloff, has_only_sun()), sun_falloff);
+        blurs_shadows = shadow_falloff.x < 4.0;
     }
     // A reflection is blurred by no more than its lobe would blur it anyway, or else by as little as hides its noise.
     let alpha = alpha_of(own.roughness);
     let glossy_radius = max(0.5 * alpha * own.distance / pixel_size(own.distance), 2.5);
     let glossy_falloff = square(f32(stride) / glossy_radius);
-    let glossy_normal_sharpness = max(MATTE_NORMAL_SHARPNESS, 1.0 / (square(alpha) + 1e-3));
+    let glossy_normal_sharpness = max(GLOSSY_NORMAL_SHARPNESS, 1.0 / (square(alpha) + 1e-3));
     let blurs_glossy = has_signal(GLOSSY) && glossy_falloff < 4.0 && face.w > 0.0;
 
     for (var index = 0; index < 8 && own.distance > 0.0; index++) {
@@ -110,10 +120,13 @@ fn blur(@builtin(global_invocation_id) thread: vec3u) {
         }
         let turn = dot(own.normal - other.normal, own.normal - other.normal);
         if blurs_shadows {
-            add_fraction(&shadows, load_filtered(vec2u(tap), SHADOWS), apart + turn * SHADOW_NORMAL_SHARPNESS, samples);
+            let unlike = apart + turn * SHADOW_NORMAL_SHARPNESS + steps_squared * shadow_falloff;
+            add_fraction(&shadows, load_filtered(vec2u(tap), SHADOWS), unlike, samples);
         }
         if has_signal(MATTE) {
-            add_radiance(&matte, load_filtered(vec2u(tap), MATTE), apart + turn * MATTE_NORMAL_SHARPNESS);
+            let weight = add_radiance(&matte, load_filtered(vec2u(tap), MATTE), apart + turn * MATTE_NORMAL_SHARPNESS);
+            slope.total += weight * load_filtered(vec2u(tap), SLOPE);
+            slope.weights += weight;
         }
         if blurs_glossy {
             let unlike = turn * glossy_normal_sharpness + 8.0 * abs(own.roughness - other.roughness);
@@ -123,4 +136,5 @@ fn blur(@builtin(global_invocation_id) thread: vec3u) {
     store_sum(thread.xy, SHADOWS, shadows);
     store_sum(thread.xy, MATTE, matte);
     store_sum(thread.xy, GLOSSY, glossy);
+    store_sum(thread.xy, SLOPE, slope);
 }

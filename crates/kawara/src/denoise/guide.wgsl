@@ -42,7 +42,7 @@ fn plane_of(pixel: vec2u, distance: f32, normal: vec3f, stride: i32) -> Plane {
     let facing = dot(pixel_ray(pixel).direction, normal);
     let across = vec2(dot(view.right, normal), -dot(view.up, normal)) * f32(stride);
     // Bumps of a pixel's size are the same surface, and so is a gentle curve.
-    let tolerance = pixel_size(distance) * (1.0 + 0.3 * f32(stride));
+    let tolerance = pixel_size(distance) * (1.0 + 0.6 * f32(stride));
     return Plane(
         vec3(across * view.pixel_spread, facing),
         vec3(across * view.pixel_height, -facing * distance),

@@ -29,12 +29,11 @@ const PICTURE_WIDTH_IN_STRIDES: u32 = 32;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Signals {
-    layers: [u32; 3],
+    layers: [u32; 4],
     longest_history: f32,
     thrift: u32,
     camera_moves: u32,
     scene_moves: u32,
-    padding: u32,
 }
 
 /// The pixels that are due a sample of shadows, and of matte or glossy light.
@@ -80,7 +79,7 @@ impl Denoiser {
 
     /// Leaves `signals_filtered` with the plan's signals in it. `trace` draws the samples that the queues ask for.
     pub fn estimate(&self, graph: &mut Graph, view: &View, plan: &Plan, trace: impl FnOnce(&mut Graph, &Queues)) {
-        let traced = [plan.shadows, plan.matte.is_some(), plan.glossy.is_some()];
+        let traced = [plan.shadows, plan.matte.is_some(), plan.glossy.is_some(), plan.matte.is_some()];
         let count = |signals: &[bool]| signals.iter().map(|&is_traced| u32::from(is_traced)).sum();
         let signals = Signals {
             layers: std::array::from_fn(|signal| if traced[signal] { count(&traced[..signal]) } else { u32::MAX }),
@@ -93,15 +92,15 @@ impl Denoiser {
             thrift: u32::from(plan.adaptive) * if self.is_still { 1 } else { 2 },
             camera_moves: self.camera_moved.into(),
             scene_moves: (self.frames_to_forget > 0).into(),
-            padding: 0,
         };
         graph.uniform("signals", &signals);
 
         // Later passes name these textures even if there is nothing in them.
         let is_idle = count(&traced) == 0;
-        let shape = if is_idle { [1; 3] } else { [view.capacity[0], view.capacity[1], count(&traced)] };
+        let shape_of = |signals| if is_idle { [1; 3] } else { [view.capacity[0], view.capacity[1], count(signals)] };
+        let shape = shape_of(&traced);
         graph.resources.history("signal_means", Format::Rgba32Float, shape);
-        graph.resources.history("signal_ages", Format::Rgba16Float, shape);
+        graph.resources.history("signal_ages", Format::Rgba16Float, shape_of(&traced[..3]));
         let mut filtered = ["signals_filtered", "signals_half_filtered"]
             .map(|name| graph.resources.texture(name, Format::Rgba16Float, shape));
         if is_idle {
@@ -112,7 +111,7 @@ impl Denoiser {
         graph.resources.texture("face_normal", Format::R32Uint, view.capacity);
         let mut queue =
             |name, signals| graph.resources.buffer(name, 4 + 4 * view.pixel_capacity() * u64::from(count(signals)));
-        let queues = Queues { shadows: queue("shadow_queue", &traced[..1]), paths: queue("path_queue", &traced[1..]) };
+        let queues = Queues { shadows: queue("shadow_queue", &traced[..1]), paths: queue("path_queue", &traced[1..3]) };
 
         graph.pass("reproject");
         graph.clear_start(&queues.shadows, 4);

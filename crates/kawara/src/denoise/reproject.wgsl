@@ -4,16 +4,17 @@
 #import denoise/signal
 #import material/microfacet
 
-// A pixel with fewer samples than this gets one in every frame.
-const WARM_SAMPLES = 4.0;
-// With this many it is stable, and while nothing moves it gets fewer still.
+// With this many samples a pixel is stable, and while nothing moves it gets fewer still.
 const STABLE_SAMPLES = 12.0;
 // Whole numbers are exact in half precision up to here.
 const SAMPLE_INDICES = 2048.0;
 // Below this roughness a reflection is an image, with a place of its own behind the surface.
 const SHARP_ROUGHNESS = 0.25;
+// How far the view of a surface may turn in a frame, times the samples in its glossy history, for each unit of GGX's
+// alpha, in radians. A rough surface takes 8 frames for a sample.
+const TOLERATED_TURN = 0.03;
 // However fast the camera moves, a reflection keeps this many samples.
-const SHORTEST_GLOSSY_HISTORY = 10.0;
+const SHORTEST_GLOSSY_HISTORY = 6.0;
 
 struct RayQueue {
     length: atomic<u32>,
@@ -83,18 +84,21 @@ struct History {
     age: Age,
 }
 
-fn history_at(taps: Taps, signal: u32) -> History {
-    var mean = vec4(0.0);
-    var age = vec4(0.0);
+fn blend_taps(texture: texture_2d_array<f32>, taps: Taps, signal: u32) -> vec4f {
+    var sum = vec4(0.0);
     for (var index = 0; index < 4; index++) {
         if taps.weights[index] > 0.0 {
             let tap = taps.corner + tap_offset(index);
-            mean += taps.weights[index] * textureLoad(previous_signal_means, tap, signals.layers[signal], 0);
-            age += taps.weights[index] * textureLoad(previous_signal_ages, tap, signals.layers[signal], 0);
+            sum += taps.weights[index] * textureLoad(texture, tap, signals.layers[signal], 0);
         }
     }
+    return sum;
+}
+
+fn history_at(taps: Taps, signal: u32) -> History {
+    var age = blend_taps(previous_signal_ages, taps, signal);
     age.x = min(age.x, signals.longest_history);
-    return History(mean, unpack_age(age));
+    return History(blend_taps(previous_signal_means, taps, signal), unpack_age(age));
 }
 
 // A sharp reflection moves with its image, which lies as far behind a flat mirror as the mirrored thing is before it,
@@ -132,7 +136,7 @@ fn glossy_history(pixel: vec2i, own: Guide, taps: Taps) -> History {
     }
     // A reflection changes with the angle that it is seen from, so history lasts while that stays within the lobe.
     let turn = length(cross(travel, toward_camera(vec2u(pixel)))) / own.distance;
-    let lifetime = 0.5 * alpha_of(own.roughness) / max(turn, 1e-9);
+    let lifetime = TOLERATED_TURN * alpha_of(own.roughness) / max(turn, 1e-9);
     history.age.samples = min(history.age.samples, max(lifetime, SHORTEST_GLOSSY_HISTORY));
     return history;
 }
@@ -157,7 +161,9 @@ fn sampling_period(pixel: vec2i, own: Guide, history: History, signal: u32) -> u
             return 2u << max(stability, u32(all(is_all_or_nothing) && signals.scene_moves == 0u));
         }
         case MATTE {
-            return select(2u, 4u, is_warm) << stability;
+            // What has just come into view catches up first. A moving scene never has more than STABLE_SAMPLES.
+            let has_caught_up = samples >= STABLE_SAMPLES - 1.0;
+            return select(select(1u, 2u, samples >= 2.0), 4u << stability, has_caught_up);
         }
         default {
             // Sharp reflections need every pixel, and faint blurred ones very few.
@@ -203,6 +209,9 @@ fn reproject(@builtin(global_invocation_id) thread: vec3u) {
     }
     if has_signal(MATTE) && schedule(pixel, own, history_at(taps, MATTE), MATTE) {
         path_queue_out.turns[atomicAdd(&path_queue_out.length, 1u)] = pack_turn(thread.xy, MATTE);
+    }
+    if has_signal(SLOPE) {
+        textureStore(signal_means_out, pixel, signals.layers[SLOPE], blend_taps(previous_signal_means, taps, SLOPE));
     }
     if has_signal(GLOSSY) && schedule(pixel, own, glossy_history(pixel, own, taps), GLOSSY) {
         path_queue_out.turns[atomicAdd(&path_queue_out.length, 1u)] = pack_turn(thread.xy, GLOSSY);

@@ -36,7 +36,12 @@ fn turn_of(item: u32) -> Turn {
     );
 }
 
-// For indirect light, alpha is the `reach` of `Age`.
+// For indirect light, alpha is the `reach` of `Age`. Where the sun is blocked, it is that `reach`, negated.
 fn store_sample(turn: Turn, sample: vec4f) {
     textureStore(signal_samples_out, turn.pixel, signals.layers[turn.signal], sample);
+}
+
+// Goes with each sample of matte light.
+fn store_slope(turn: Turn, slope: vec3f) {
+    textureStore(signal_samples_out, turn.pixel, signals.layers[SLOPE], vec4(slope, 0.0));
 }

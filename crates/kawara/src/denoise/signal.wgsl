@@ -9,13 +9,18 @@
 const SHADOWS = 0u;
 const MATTE = 1u;
 const GLOSSY = 2u;
+// How the luminance of matte light changes with the normal. It goes wherever that light goes, and shares its age.
+const SLOPE = 3u;
+
+// A pixel with fewer samples than this gets them more often.
+const WARM_SAMPLES = 4.0;
 
 const THRIFT_NONE = 0u;
 const THRIFT_FULL = 2u;
 
 struct Signals {
     // NONE for a signal that isn't traced.
-    layers: vec3u,
+    layers: vec4u,
     // The most samples that history may count for. Zero drops it.
     longest_history: f32,
     // How readily pixels with history skip frames.
@@ -30,8 +35,8 @@ var<uniform> signals: Signals;
 // What is known of a mean. It is stored as four half-precision numbers.
 struct Age {
     samples: f32,
-    // The mean of the samples' alpha. For matte light, the share of rays that met nothing close by. For glossy light,
-    // the ray's length over that of the whole way from the camera.
+    // For shadows, the width of the sun's penumbra in pixels. For matte light, the share of rays that met nothing close
+    // by. For glossy light, the ray's length over that of the whole way from the camera.
     reach: f32,
     // How many samples were ever drawn at this pixel.
     drawn: f32,
@@ -61,11 +66,11 @@ fn pack_turn(pixel: vec2u, signal: u32) -> u32 {
     return pixel.x | pixel.y << 15u | signal << 30u;
 }
 
-// The samples behind the fraction of the lights that arrives, and that of the sun. In a moving view the sun's keeps
-// few, since it is bright enough for the least blur of its edge to show.
+// The samples behind the fraction of the lights that arrives, and that of the sun. A moving view blurs history a little
+// in every frame. The sun is bright enough for that to show, so its edges keep only as many as their penumbra hides.
 fn shadow_samples(age: Age) -> vec4f {
-    const MOVING_SUN_SAMPLES = 4.0;
     let samples = max(age.samples, 1.0);
-    let of_sun = select(samples, min(samples, MOVING_SUN_SAMPLES), signals.camera_moves != 0u);
+    let hidden = 1.0 + square(age.reach / 3.0);
+    let of_sun = select(samples, min(samples, hidden), signals.camera_moves != 0u);
     return vec4(vec3(select(samples, of_sun, has_only_sun())), of_sun);
 }

@@ -53,7 +53,7 @@ fn compose(@builtin(global_invocation_id) thread: vec3u) {
     } else if has_signal(MATTE) {
         // The occlusion map counts only for what the rays haven't found already.
         let reach = unpack_age(textureLoad(signal_ages, pixel, signals.layers[MATTE], 0)).reach;
-        matte = load_denoised(pixel, MATTE).rgb * saturate(max(surface.occlusion, 1e-3) / max(reach, 1e-3));
+        matte = load_denoised_matte(pixel, brdf.normal) * saturate(max(surface.occlusion, 1e-3) / max(reach, 1e-3));
     }
     radiance += matte_albedo(brdf) * matte;
 

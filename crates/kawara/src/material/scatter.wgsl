@@ -98,7 +98,9 @@ fn far_side(whole: Brdf, boundary: Boundary) -> Brdf {
 fn sample_transmission(brdf: Brdf, boundary: Boundary, u: vec2f) -> vec3f {
     let frame = specular_frame(brdf);
     let alpha = select(transmission_alpha(brdf, boundary), brdf.alpha, boundary.is_volume);
-    let half = frame * ggx_sample_normal(alpha, brdf.toward_viewer * frame, u);
+    // GGX's long tail would send a few rays through clear glass astray, and each would be a speck.
+    let facet = frame * ggx_sample_normal(alpha, brdf.toward_viewer * frame, u);
+    let half = select(facet, brdf.normal, alpha.x <= SMALLEST_ALPHA);
     let mirrored = reflect(-brdf.toward_viewer, half);
     if !boundary.is_volume {
         return mirrored - brdf.normal * (dot(mirrored, brdf.normal) + abs(dot(mirrored, brdf.normal)));

@@ -3,26 +3,30 @@
 use crate::denoise::Denoiser;
 use crate::graph::Graph;
 use crate::plan::Plan;
+use crate::view::View;
 
 /// `BUCKET_SLOTS` and the size of `Cell` in `cells.wgsl`.
 const BUCKET_SLOTS: u32 = 16;
 const CELL_BYTES: u64 = 48;
-/// Cells span a fixed angle, so their number doesn't grow with the picture. A scene uses a tenth of these or less.
-const BUCKETS: u32 = 1 << 15;
-/// Many pixels feed one cell, so it can remember more samples than a pixel in the same time.
-const CELL_HISTORY_PER_PIXEL_HISTORY: f32 = 4.0;
+/// Cells span a fixed angle, so their number stops growing with the picture once its rays have found them all.
+const BUCKETS: std::ops::RangeInclusive<u64> = 1 << 14..=1 << 17;
+const PIXELS_PER_BUCKET: u64 = 4;
+/// A cell remembers for this many frames for each sample that a pixel may. It ages by frames and not by samples, so
+/// that one which few paths come by isn't the last to learn of a change.
+const FRAMES_PER_SAMPLE: f32 = 2.0;
+/// A pixel's history is shorter than this only after a sudden change, which leaves nothing worth keeping.
+const SHORTEST_HISTORY: f32 = 4.0;
 
 /// Declares the cache, and takes in what the last frame's paths taught it.
-pub fn update(graph: &mut Graph, plan: &Plan, denoiser: &Denoiser) {
-    let slots = u64::from(if plan.radiance_cache { BUCKETS * BUCKET_SLOTS } else { 1 });
+pub fn update(graph: &mut Graph, view: &View, plan: &Plan, denoiser: &Denoiser) {
+    let buckets = (view.pixel_capacity() / PIXELS_PER_BUCKET).clamp(*BUCKETS.start(), *BUCKETS.end()) as u32;
+    let slots = u64::from(if plan.radiance_cache { buckets * BUCKET_SLOTS } else { 1 });
     graph.resources.buffer("cache_keys", 4 * slots);
     graph.resources.buffer("cache_cells", CELL_BYTES * slots);
     if plan.radiance_cache {
-        let longest = if plan.starts_afresh || denoiser.anchor_moved {
-            0.0
-        } else {
-            CELL_HISTORY_PER_PIXEL_HISTORY * denoiser.longest_history()
-        };
-        graph.compute("rays/cells", "refresh").uniform("longest_cell_history", &longest).items(BUCKETS);
+        let history = denoiser.longest_history();
+        let is_outdated = plan.starts_afresh || denoiser.anchor_moved || history < SHORTEST_HISTORY;
+        let kept = if is_outdated { 0.0 } else { 1.0 - 1.0 / (FRAMES_PER_SAMPLE * history) };
+        graph.compute("rays/cells", "refresh").uniform("weight_kept", &kept).items(buckets);
     }
 }

@@ -7,7 +7,7 @@
 #import rays/path
 
 // The share of the paths through a cell that go on to teach it is this over its samples, but at least SMALLEST_SHARE.
-const TEACHING_SAMPLES = 16.0;
+const TEACHING_SAMPLES = 2.0;
 const SMALLEST_SHARE = 1.0 / 32.0;
 // Cells hold light over albedo, so that textures stay sharp. A surface that is darker than this in any colour
 // would teach them nothing of it, and is left out.
@@ -18,11 +18,17 @@ const NEGLIGIBLE_WEIGHT = 0.08;
 const LAST_BOUNCE = 3u;
 const FRAMES_TO_FILL = 16u;
 
-// The cell that this thread's path is teaching, or NONE. From there on the path gathers the cell's light, and the
-// pixel gets `banked` plus `share` of that.
-var<private> pupil = NONE;
-var<private> banked: vec3f;
-var<private> share: vec3f;
+// Rays share a cell only if they come from the same octant, which keeps apart those from either side of a curtain,
+// and if they are about as near to the sun's highlight.
+fn outlook_of(vertex: Vertex) -> u32 {
+    let toward_viewer = vertex.brdf.toward_viewer;
+    let normal = vertex.departure.face_normal;
+    let sun = light_set.sun;
+    let highlight = dot(normalize_or(toward_viewer - sun.direction, -normal), normal);
+    let is_sunny = largest(sun.intensity) > 0.0 && dot(sun.direction, normal) < 0.0;
+    let ring = u32(is_sunny) * (u32(highlight > 0.75) + u32(highlight > 0.92));
+    return dot(vec4(vec3u(toward_viewer > vec3(0.0)), ring), vec4(1u, 2u, 4u, 8u));
+}
 
 // Tells whether the path ends here. `distance` is how far it has come from its last vertex.
 fn consult_cache(path: ptr<function, Path>, vertex: ptr<function, Vertex>, distance: f32) -> bool {
@@ -35,8 +41,8 @@ fn consult_cache(path: ptr<function, Path>, vertex: ptr<function, Vertex>, dista
     if !CACHES || !is_blurred || largest(vertex.brdf.transmitted) > 0.0 || any(albedo < vec3(SMALLEST_ALBEDO)) {
         return false;
     }
-    let may_teach = pupil == NONE && path.bounces < LAST_BOUNCE;
-    let slot = find_cell(position, vertex.departure.face_normal, vertex.brdf.toward_viewer, may_teach);
+    let may_teach = path.pupil == NONE && path.bounces < LAST_BOUNCE;
+    let slot = find_cell(position, vertex.departure.face_normal, outlook_of(*vertex), may_teach);
     let weight = path.throughput * albedo;
     let gives_up = is_last && largest(weight) < NEGLIGIBLE_WEIGHT;
     if slot == NONE {
@@ -53,9 +59,9 @@ fn consult_cache(path: ptr<function, Path>, vertex: ptr<function, Vertex>, dista
     if !may_teach || (is_trusted && chance >= max(TEACHING_SAMPLES / known.w, SMALLEST_SHARE)) {
         return is_trusted;
     }
-    pupil = slot;
-    banked = path.radiance;
-    share = weight * f32(!is_trusted);
+    path.pupil = slot;
+    path.banked = path.radiance;
+    path.share = weight * f32(!is_trusted);
     path.radiance = vec3(0.0);
     path.throughput = 1.0 / albedo;
     return false;
@@ -63,10 +69,9 @@ fn consult_cache(path: ptr<function, Path>, vertex: ptr<function, Vertex>, dista
 
 // Hands what an ended path found to its pupil, and gives the light for its pixel.
 fn teach_cache(path: Path) -> vec3f {
-    if !CACHES || pupil == NONE {
+    if !CACHES || path.pupil == NONE {
         return path.radiance;
     }
-    add_to_cell(pupil, path.radiance);
-    pupil = NONE;
-    return select(vec3(0.0), banked + share * path.radiance, dot(banked + share, vec3(1.0)) < HUGE);
+    add_to_cell(path.pupil, path.radiance);
+    return select(vec3(0.0), path.banked + path.share * path.radiance, dot(path.banked + path.share, vec3(1.0)) < HUGE);
 }

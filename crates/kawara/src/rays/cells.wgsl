@@ -10,9 +10,11 @@
 // A key lives in one bucket, whose keys stay packed at its start. It is large enough never to fill by chance.
 const BUCKET_SLOTS = 16u;
 // A cell's side is at most this share of its distance, and more than half of it.
-const CELL_ANGLE = 0.05;
-// A cell is believed once it has this many samples.
-const TRUSTED_SAMPLES = 16.0;
+const CELL_ANGLE = 0.025;
+// How many kinds of ray are told apart at one place.
+const OUTLOOKS = 24u;
+// A cell is believed once it has this many samples. Few will do, since a pixel's rays meet many cells.
+const TRUSTED_SAMPLES = 2.5;
 // Sums count in steps of this many cd/m², in 64 bits.
 const SUM_STEP = 1.0 / 67108864.0;
 const LARGEST_SAMPLE = 4e9;
@@ -35,14 +37,14 @@ fn cell_level(position: vec3f) -> i32 {
     return i32(floor(log2(max(CELL_ANGLE * length(position), 1e-7))));
 }
 
-// The slot of the cell that holds a point of a surface. It is NONE if there is none and `adds` is false.
-fn find_cell(position: vec3f, normal: vec3f, toward_viewer: vec3f, adds: bool) -> u32 {
+// The slot of the cell that holds a point of a surface, for rays of one `outlook`.
+// It is NONE if there is none and `adds` is false.
+fn find_cell(position: vec3f, normal: vec3f, outlook: u32, adds: bool) -> u32 {
     let level = cell_level(position);
     // Walls and floors tend to lie at round numbers, which the offset keeps off the cells' borders.
     let place = bitcast<vec3u>(vec3i(floor(ldexp(position + view.eye, vec3(-level)) + 0.37)));
     let facing = dot(vec3u(round(1.3 * normal) + 1.0), vec3(1u, 3u, 9u));
-    // Light mostly comes from above, and a surface glances far more of it down than up.
-    let kind = facing + 27u * (u32(toward_viewer.y > 0.0) + 2u * u32(level + 64));
+    let kind = facing + 27u * (outlook + OUTLOOKS * u32(level + 64));
     let bucket = hash(place.x + hash(place.y + hash(place.z + hash(kind)))) % (arrayLength(&cache_keys) / BUCKET_SLOTS);
     let key = max(hash(dot(vec4(place, kind), vec4(0x9e3779b1u, 0x85ebca77u, 0xc2b2ae3du, 0x27d4eb2fu))), 1u);
     for (var slot = bucket * BUCKET_SLOTS; slot < (bucket + 1u) * BUCKET_SLOTS; slot++) {
@@ -75,13 +77,16 @@ fn add_to_cell(slot: u32, radiance: vec3f) {
 // A cell that no path has come by for this many frames is dropped.
 const IDLE_FRAMES = 32u;
 
-// The most samples that a cell's mean may count for. Too few to trust empty the cache.
-var<uniform> longest_cell_history: f32;
+// What a frame leaves of the weight of a cell's samples. Zero empties the cache.
+var<uniform> weight_kept: f32;
 
 // One thread for each bucket adds the last frame's samples to the means, and closes the gaps of dropped cells.
 @compute @workgroup_size(64)
 fn refresh(@builtin(global_invocation_id) thread: vec3u) {
     var kept = thread.x * BUCKET_SLOTS;
+    if kept >= arrayLength(&cache_keys) {
+        return;
+    }
     for (var slot = kept; slot < (thread.x + 1u) * BUCKET_SLOTS && atomicLoad(&cache_keys[slot]) != 0u; slot++) {
         var sum: vec3f;
         for (var color = 0u; color < 3u; color++) {
@@ -94,8 +99,8 @@ fn refresh(@builtin(global_invocation_id) thread: vec3u) {
         let idle = atomicExchange(&cache_cells[slot].idle, 0u) + 1u;
         let key = atomicExchange(&cache_keys[slot], 0u);
         cache_cells[slot].mean = vec4(0.0);
-        if idle < IDLE_FRAMES && longest_cell_history >= TRUSTED_SAMPLES {
-            cache_cells[kept].mean = vec4((old.rgb * old.w + sum) / max(count, 1.0), min(count, longest_cell_history));
+        if idle < IDLE_FRAMES && weight_kept > 0.0 {
+            cache_cells[kept].mean = vec4((old.rgb * old.w + sum) / max(count, TINY), count * weight_kept);
             atomicStore(&cache_cells[kept].idle, idle);
             atomicStore(&cache_keys[kept], key);
             kept++;

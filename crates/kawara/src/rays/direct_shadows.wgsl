@@ -3,10 +3,16 @@
 #import rays/trace
 #import world/lights
 
-// The fractions of light that get by, as columns: the sun's and the picked light's. Without a ray, either is one.
-fn trace_direct_shadows(departure: Departure, cone: Cone, faces_sun: bool, picked: u32, u: vec2f) -> mat2x3f {
-    var of_sun = vec3(1.0);
-    var of_picked = vec3(1.0);
+struct DirectShadows {
+    // The fractions of light that get by. Without a ray, either is one.
+    of_sun: vec3f,
+    of_picked: vec3f,
+    // Metres to something that blocks the sun.
+    blocker_distance: f32,
+}
+
+fn trace_direct_shadows(departure: Departure, cone: Cone, faces_sun: bool, picked: u32, u: vec2f) -> DirectShadows {
+    var shadows = DirectShadows(vec3(1.0), vec3(1.0), 0.0);
     let traces_sun = faces_sun && largest(light_set.sun.intensity) > 0.0;
     // One loop, so that tracing is compiled once.
     for (var step = u32(!traces_sun); step <= u32(picked != NONE); step++) {
@@ -16,9 +22,15 @@ fn trace_direct_shadows(departure: Departure, cone: Cone, faces_sun: bool, picke
         }
         let incoming = incoming_light(light, departure.position);
         let direction = toward_disc(incoming.direction, light.angular_radius, u);
-        let passing = transmittance_to(departure, direction, incoming.distance, cone);
-        of_sun = select(of_sun, passing, step == 0u);
-        of_picked = select(of_picked, passing, step == 1u);
+        var walk = shadow_walk(shadow_ray_from(departure, direction, incoming.distance), cone, MOST_REAL_TIME_CASTS);
+        var hit: Hit;
+        while !take_step(&walk, &hit) {}
+        if step == 0u {
+            shadows.of_sun = walk.passing;
+            shadows.blocker_distance = select(hit.distance, 0.0, is_miss(hit));
+        } else {
+            shadows.of_picked = walk.passing;
+        }
     }
-    return mat2x3(of_sun, of_picked);
+    return shadows;
 }

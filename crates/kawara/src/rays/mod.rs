@@ -6,6 +6,7 @@ mod bottoms;
 mod cache;
 mod light_tree;
 mod structures;
+mod waves;
 
 use bytemuck::{Pod, Zeroable};
 use kawara_gpu::Gpu;
@@ -13,7 +14,7 @@ use kawara_scene::Scene;
 
 use crate::Error;
 use crate::denoise::Denoiser;
-use crate::graph::{Graph, Run};
+use crate::graph::Graph;
 use crate::material::RADIANCE;
 use crate::plan::Plan;
 use crate::settings::RayBackend;
@@ -21,15 +22,13 @@ use crate::view::View;
 use crate::world::World;
 use light_tree::LightTrees;
 use structures::Structures;
+use waves::Paths;
 
 const PIPELINE_FEATURES: wgpu::Features =
     wgpu::Features::EXPERIMENTAL_RAY_TRACING_PIPELINES.union(wgpu::Features::PRIMITIVE_INDEX);
 const INLINE_FEATURES: wgpu::Features = wgpu::Features::EXPERIMENTAL_RAY_QUERY;
 
-/// `PATHS_PER_WORKER` in `workers.wgsl`.
-const PATHS_PER_WORKER: u32 = 64;
-
-/// `PathRules` in `path.wgsl`.
+/// `PathRules` in `path_state.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct PathRules {
@@ -97,36 +96,31 @@ impl RayScene {
 
 /// Leaves `signals_filtered`, with the shadows, matte light and glossy light that the plan has.
 pub fn trace_effects(graph: &mut Graph, view: &View, plan: &Plan, denoiser: &Denoiser) {
-    let pixels = view.size[0] * view.size[1];
     denoiser.estimate(graph, view, plan, |graph, queues| {
         if plan.shadows {
             graph.pass("shadows");
-            let workers = pixels.div_ceil(4);
+            let workers = (view.size[0] * view.size[1]).div_ceil(4);
             let rays = graph.rays("rays/shadows").constant("COUNTS", plan.counts).uniform("worker_count", &workers);
             rays.bind("ray_queue", &queues.shadows).items(workers);
         }
         if plan.follows_paths() {
             graph.pass("indirect");
-            cache::update(graph, plan, denoiser);
+            cache::update(graph, view, plan, denoiser);
         }
         if plan.matte.or(plan.glossy).is_some() {
             let rules = [plan.matte, plan.glossy].map(|rules| rules.unwrap_or(PathRules::zeroed()));
-            let rays = path_workers(graph, plan, "rays/indirect").constant("CACHES", plan.radiance_cache);
-            rays.uniform("signal_rules", &rules).bind("ray_queue", &queues.paths).items(worker_count(2 * pixels));
+            let rules_uniform = graph.push_uniform(&rules);
+            let paths = Paths {
+                shader: "rays/indirect",
+                most: view.pixel_capacity() as u32 * plan.matte.iter().chain(&plan.glossy).count() as u32,
+                longest: rules[0].bounces.max(rules[1].bounces),
+            };
+            waves::follow(graph, view, plan, &paths, |step| {
+                let step = step.constant("CACHES", plan.radiance_cache);
+                step.bind("signal_rules", rules_uniform.clone()).bind("ray_queue", &queues.paths)
+            });
         }
     });
-}
-
-/// Begins a step of a shader that imports `workers.wgsl`.
-fn path_workers<'a>(graph: &'a mut Graph, plan: &Plan, shader: &'static str) -> Run<'a> {
-    let taken = graph.resources.buffer("paths_taken", 4);
-    graph.clear(&taken);
-    graph.rays(shader).constant("COUNTS", plan.counts)
-}
-
-/// Enough to fill a large GPU. A worker that starts after the paths have run out ends at once.
-fn worker_count(most_paths: u32) -> u32 {
-    most_paths.div_ceil(PATHS_PER_WORKER).max(most_paths.min(1 << 18))
 }
 
 /// Adds a sample to the reference picture, and gives that.
@@ -139,7 +133,12 @@ pub fn trace_reference(
 ) -> wgpu::TextureView {
     graph.pass("reference");
     let picture = graph.resources.texture("reference", RADIANCE, view.capacity);
-    let rays = path_workers(graph, plan, "rays/reference").constant("ANTI_ALIASED", plan.anti_aliased);
-    rays.uniform("rules", rules).uniform("samples_before", &samples_before).items(worker_count(view.pixel_items()));
+    let (rules_uniform, samples_before) = (graph.push_uniform(rules), graph.push_uniform(&samples_before));
+    // The camera's ray comes before the first bounce.
+    let paths = Paths { shader: "rays/reference", most: view.pixel_items(), longest: rules.bounces + 1 };
+    waves::follow(graph, view, plan, &paths, |step| {
+        let step = step.constant("ANTI_ALIASED", plan.anti_aliased);
+        step.bind("rules", rules_uniform.clone()).bind("samples_before", samples_before.clone())
+    });
     picture
 }

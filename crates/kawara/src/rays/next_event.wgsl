@@ -54,10 +54,10 @@ fn nominal_emitter_odds() -> f32 {
     return inverseSqrt(f32(max(light_trees.emissive.leaf_count, 1u)));
 }
 
-// The density to weigh a ray against that came from `origin` and hit `point`.
-fn emitter_density(point: SurfacePoint, origin: vec3f) -> f32 {
+// The density to weigh a ray against that hit `point` from this far.
+fn emitter_density(point: SurfacePoint, distance: f32) -> f32 {
     let instance = instances[point.instance];
-    let density = density_on_instance(instance, point.corners, point.toward_viewer, distance(point.position, origin));
+    let density = density_on_instance(instance, point.corners, point.toward_viewer, distance);
     return select(0.0, density * nominal_emitter_odds(), has_flag(instance, INSTANCE_EMITTER));
 }
 
@@ -122,7 +122,7 @@ fn emitter_texture(candidate: Candidate, position: vec3f, cone: Cone) -> vec3f {
 // The radiance that is reflected if the shadow ray gets through; black if there is no light to send it to.
 struct LightSample {
     radiance: vec3f,
-    walk: Walk,
+    ray: ShadowRay,
     is_environment: bool,
 }
 
@@ -168,5 +168,5 @@ fn sample_direct_light(
     let direction = toward_disc(kept.incoming.direction, kept.angular_radius, u);
     let is_environment = kept.incoming.distance == HUGE && kept.density < HUGE;
     let distance = select(kept.incoming.distance, sky_distance, is_environment);
-    return LightSample(kept_radiance * total_weight, shadow_walk(departure, direction, distance), is_environment);
+    return LightSample(kept_radiance * total_weight, shadow_ray_from(departure, direction, distance), is_environment);
 }

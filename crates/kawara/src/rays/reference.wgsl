@@ -26,12 +26,12 @@ fn ends_at(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -
     return false;
 }
 
-fn end_path(item: u32, path: Path) {
-    let pixel = pixel_of_item(item);
+fn end_path(path: Path) {
+    let pixel = pixel_of_item(path.item);
     if outside_view(pixel) {
         return;
     }
-    let sample = select(background(path.ray.direction), vec4(path.radiance, 1.0), path.first_distance < HUGE);
+    let sample = select(background(path.ray.direction), vec4(path.radiance, 1.0), path.first.distance < HUGE);
     let mean = textureLoad(reference_out, pixel);
     textureStore(
         reference_out,

@@ -37,15 +37,17 @@ fn trace_shadows(turn: Turn) {
 
     // A surface that faces away from the sun is in its shadow. Where no other light is picked there is nothing to
     // learn, and darkness is the guess that can't leak into the neighbours.
-    let of_sun = passing[0] * f32(is_sunlit);
+    let of_sun = passing.of_sun * f32(is_sunlit);
     var arriving = select(turn.history.rgb * f32(turn.has_history), of_sun, has_only_sun());
     if picked != NONE {
         // With history as a control variate, colour adds no noise where all or none of the light arrives.
-        let expected = select(passing[1], saturate(turn.history.rgb), turn.has_history);
+        let expected = select(passing.of_picked, saturate(turn.history.rgb), turn.has_history);
         let color = relative_color(pixel, incoming_light(lights[picked], point.position), direct.rgb);
-        arriving = expected + (passing[1] - expected) * color;
+        arriving = expected + (passing.of_picked - expected) * color;
     }
-    store_sample(turn, vec4(arriving, luminance(of_sun)));
+    let penumbra = 2.0 * tan(sun.angular_radius) * passing.blocker_distance;
+    let penumbra_pixels = penumbra / pixel_size(dot(point.position, view.forward));
+    store_sample(turn, vec4(arriving, select(luminance(of_sun), -penumbra_pixels, penumbra_pixels > 0.0)));
 }
 
 // Most pixels skip a frame, and even a thread with nothing to do is dear in a ray pipeline.

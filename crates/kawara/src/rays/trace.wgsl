@@ -58,7 +58,10 @@ struct Walk {
     ray: Ray,
     start: f32,
     end: f32,
+    cone: Cone,
     casts: u32,
+    // After so many, every surface counts as solid.
+    most_casts: u32,
     // A shadow ray goes through all that isn't opaque, and any other stops at the first surface that it meets.
     is_shadow: bool,
     // The fraction of a shadow ray's light that is left. Glass tints and absorbs it, but doesn't bend it.
@@ -69,12 +72,24 @@ struct Walk {
     random: f32,
 }
 
-fn surface_walk(ray: Ray, range: vec2f, culls_backs: bool, random: f32) -> Walk {
-    return Walk(ray, range.x, range.y, 0u, false, vec3(1.0), culls_backs, random);
+fn surface_walk(ray: Ray, range: vec2f, cone: Cone, most_casts: u32, culls_backs: bool, random: f32) -> Walk {
+    return Walk(ray, range.x, range.y, cone, 0u, most_casts, false, vec3(1.0), culls_backs, random);
 }
 
-// Casts once, and tells whether the walk is over. After `most_casts`, every surface counts as solid.
-fn take_step(walk: ptr<function, Walk>, cone: Cone, most_casts: u32, hit: ptr<function, Hit>) -> bool {
+struct ShadowRay {
+    origin: vec3f,
+    reach: f32,
+    direction: vec3f,
+}
+
+fn shadow_walk(shadow: ShadowRay, cone: Cone, most_casts: u32) -> Walk {
+    let ray = Ray(shadow.origin, shadow.direction);
+    return Walk(ray, 0.0, shadow.reach, Cone(cone.pixel, cone.width, 0.0), 0u, most_casts, true, vec3(1.0), false, 0.0);
+}
+
+// Casts once, and tells whether the walk is over.
+fn take_step(walk: ptr<function, Walk>, hit: ptr<function, Hit>) -> bool {
+    let cone = walk.cone;
     // For a shadow, any hit will do at first. Only if that one lets light by are the surfaces visited in order.
     let takes_any = walk.is_shadow && walk.casts == 0u;
     *hit = cast_between(
@@ -90,7 +105,7 @@ fn take_step(walk: ptr<function, Walk>, cone: Cone, most_casts: u32, hit: ptr<fu
     }
     var tint = vec4(0.0, 0.0, 0.0, 1.0);
     let is_see_through = HAS_SEE_THROUGH && hit.see_through != 0u;
-    if (is_see_through || walk.culls_backs) && walk.casts < most_casts {
+    if (is_see_through || walk.culls_backs) && walk.casts < walk.most_casts {
         let point = surface_point(hit.primitive, walk.ray);
         if is_see_through {
             tint = surface_tint(point, cone_footprint(cone.pixel, point, cone.width + cone.spread * hit.distance));
@@ -120,7 +135,7 @@ fn take_step(walk: ptr<function, Walk>, cone: Cone, most_casts: u32, hit: ptr<fu
 }
 
 // A shadow ray to a point that is `distance` away from the surface.
-fn shadow_walk(departure: Departure, direction: vec3f, distance: f32) -> Walk {
+fn shadow_ray_from(departure: Departure, direction: vec3f, distance: f32) -> ShadowRay {
     var ray = ray_from(departure, direction);
     var reach = HUGE;
     if distance < HUGE {
@@ -129,15 +144,7 @@ fn shadow_walk(departure: Departure, direction: vec3f, distance: f32) -> Walk {
         // It stops short of the surface that a light may lie on.
         reach = length(offset) * 0.99998 - 4.0 * departure.clearance;
     }
-    return Walk(ray, 0.0, reach, 0u, true, vec3(1.0), false, 0.0);
-}
-
-// The fraction of light that gets along such a ray.
-fn transmittance_to(departure: Departure, direction: vec3f, distance: f32, cone: Cone) -> vec3f {
-    var walk = shadow_walk(departure, direction, distance);
-    var hit: Hit;
-    while !take_step(&walk, Cone(cone.pixel, cone.width, 0.0), MOST_REAL_TIME_CASTS, &hit) {}
-    return walk.passing;
+    return ShadowRay(ray.origin, reach, ray.direction);
 }
 
 // A point of a directional light's disc, or the direction itself for a light with no size.

@@ -69,6 +69,7 @@ impl Renderer {
         let _span = tracing::debug_span!("frame").entered();
         let (view, previous) = self.next_view(camera, size, &plan, is_still)?;
         plan.starts_afresh = view.frame == 0;
+        plan.is_repeatable = is_still || plan.reference.is_some();
         self.world.follow(&self.scene, camera.position, plan.starts_afresh);
         self.world.lights.group(&self.scene.lights, &self.world.placement, plan.light_culling, plan.starts_afresh);
         let has_changed = plan.starts_afresh || self.world.changes.any() || view.camera != previous.camera;

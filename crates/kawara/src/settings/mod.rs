@@ -240,11 +240,15 @@ pub struct RaySettings {
     pub adaptive: bool,
     /// Paths end in a world-space cache of light. Off is slower and noisier, and keeps finer detail in bounced light.
     pub cache: bool,
+    /// For this many rays in a row, all paths are cast in one step and shaded in another. With 0, one large shader
+    /// does both, which saves 136 bytes a pixel and is slower on a GPU. `auto` is 3, 4 for the reference, and 0 on a
+    /// software adapter.
+    pub waves: Auto<u32>,
 }
 
 impl Default for RaySettings {
     fn default() -> Self {
-        Self { backend: RayBackend::Auto, bounces: 8, adaptive: true, cache: true }
+        Self { backend: RayBackend::Auto, bounces: 8, adaptive: true, cache: true, waves: Auto::Auto }
     }
 }
 
@@ -404,6 +408,7 @@ impl Settings {
             ("still_frames", self.still_frames.or(1).into(), 1.0, 65536.0),
             ("effects.ao_distance", self.effects.ao_distance.or(0.0).into(), 0.0, 1e12),
             ("rays.bounces", self.rays.bounces.into(), 1.0, 256.0),
+            ("rays.waves", self.rays.waves.or(0).into(), 0.0, 8.0),
             ("shadow_maps.size", self.shadow_maps.size.or(512).into(), 96.0, 8192.0),
             ("shadow_maps.lights", self.shadow_maps.lights.into(), 0.0, shadow_maps::MOST_LIGHTS.into()),
             ("reference.samples", self.reference.samples.into(), 1.0, 16_777_216.0),

@@ -90,23 +90,22 @@ fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
     if SHADOWS {
         let faces_sun = dot(light_set.sun.direction, layer.brdf.normal) < 0.0;
         let passing = trace_direct_shadows(departure, cone, faces_sun, layer.picked, random_pair(&first));
-        arriving.sun = passing[0];
-        arriving.picked = passing[1];
+        arriving.sun = passing.of_sun;
+        arriving.picked = passing.of_picked;
     }
 
     var wanted = u32(TRACES_MATTE && largest(matte_albedo(layer.brdf)) > 0.0) << LOBE_MATTE
         | u32(TRACES_GLASS && largest(glossy_albedo(layer.brdf)) > 0.0) << LOBE_GLOSSY
         | u32(TRACES_GLASS && bends(layer.brdf, layer.boundary)) << LOBE_REFRACTED;
     var path: Path;
+    var walk: Walk;
     var lobe = NONE;
     // One loop for all steps of all lobes, as in `workers.wgsl`, so that the path tracer is compiled once. With a loop
     // for each path inside one for the lobes, vkd3d-proton 3.0 never finishes translating this shader.
     while TRACES_MATTE || TRACES_GLASS {
         var vertex = Vertex();
-        if path.stage == STAGE_WALK {
-            advance(&path, &vertex);
-        }
-        if path.stage == STAGE_ENDED {
+        var departs = is_under_way(path) && advance(&path, &walk, &vertex);
+        if !is_under_way(path) {
             if lobe != NONE {
                 drop_if_not_finite(&path);
                 take_lobe(&arriving, lobe, teach_cache(path), layer.brdf.normal);
@@ -120,8 +119,9 @@ fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
             path = path_from_surface(cone, rules_for(layer.brdf, lobe), Random(first.index, hash(first.seed + lobe)));
             path.culls_backs = true;
             path.is_sharp = !blurs(layer.brdf, layer.boundary);
+            departs = true;
         }
-        if path.stage == STAGE_DEPART {
+        if departs {
             depart(&path, vertex);
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use kawara::glam::{DVec3, Vec3};
 use kawara::scene::{Environment, Material, TextureBinding, TextureSlot};
-use kawara::{Picture, Renderer, Scene};
+use kawara::{Camera, Picture, Renderer, Scene};
 
 use crate::compare::{assert_tiles_match, color, mean};
 use crate::materials::furnace;
@@ -68,6 +68,25 @@ fn a_pipeline_and_inline_queries_give_the_same_picture_every_time() {
     });
     assert_tiles_match(&pipeline, &inline, 4, 0.02);
     assert!(inline == again);
+}
+
+#[test]
+fn paths_come_out_the_same_however_many_of_their_rays_go_in_waves() {
+    let (gpu, (mut scene, _)) = (gpu!(), room("room_panel"));
+    add(&mut scene, sphere([0.4, 0.4, -0.3], 0.4, 8), mirror());
+    let camera = scene.cameras[0].clone();
+    // Two paths for each of so many pixels are more than there are slots. A still picture takes them in two batches,
+    // and a live frame as slots come free.
+    let size = [400, 340];
+    let [alone, in_waves] = [0, 3].map(|waves| {
+        let settings = exact(&format!("{EFFECTS} still_frames=1 rays.bounces=5 rays.waves={waves}"));
+        let mut renderer = Renderer::new(&gpu, scene.clone(), settings).unwrap();
+        renderer.render(&camera, size).unwrap();
+        let live = renderer.radiance().unwrap();
+        renderer.settle(&camera, size).unwrap();
+        [live, renderer.radiance().unwrap()]
+    });
+    (0..2).for_each(|kind| assert_tiles_match(&in_waves[kind], &alone[kind], 20, 0.01));
 }
 
 #[test]
@@ -162,7 +181,7 @@ fn a_texture_seen_only_in_a_mirror_streams_in_at_the_footprint_of_the_ray() {
         textures: vec![stripes],
         ..scene_of([(floor([0.0; 3], 4.0), mirror()), (floor([0.0, 0.01, 0.0], 1.0), painted)], [])
     };
-    let camera = kawara::Camera { position: DVec3::Y * 0.005, ..from_above() };
+    let camera = Camera { position: DVec3::Y * 0.005, ..from_above() };
     let mut renderer = Renderer::new(&gpu, scene, exact("effects.reflections=true still_frames=2")).unwrap();
     renderer.settle(&camera, [512, 512]).unwrap();
     // Each stripe is four pixels wide, which the pinned mips could not show.
@@ -225,6 +244,25 @@ fn the_radiance_cache_saves_rays_and_keeps_the_light() {
     });
     assert_tiles_match(&cached.0, &traced.0, 16, 0.06);
     assert!(cached.1 < 0.7 * traced.1, "{} rays a pixel against {}", cached.1, traced.1);
+}
+
+#[test]
+fn the_radiance_cache_keeps_sunlight_on_its_side_of_a_curtain() {
+    let gpu = gpu!();
+    // The sun lights the floor up to a black curtain. The left wall sees only the floor that is in its shadow.
+    let parts = [
+        (floor([0.0; 3], 3.0), matte([0.8; 3])),
+        (quad(Vec3::Y * 4.0, Vec3::Z * 9.0, Vec3::Y * 4.0), matte([0.0; 3])),
+        (quad(Vec3::new(-3.0, 1.0, 0.0), Vec3::NEG_Z * 3.0, Vec3::Y), matte([0.8; 3])),
+        (quad(Vec3::new(3.0, 0.5, 0.0), Vec3::Z * 3.0, Vec3::Y * 0.5), matte([0.8; 3])),
+    ];
+    let scene = scene_of(parts, [sun([-1.0, -1.0, 0.0], 10.0)]);
+    let camera = looking([0.0, 1.0, 10.0], [0.0, 1.0, 0.0]);
+    let picture = render(&gpu, &scene, &camera, [96, 64], "effects.shadows=true effects.gi=true still_frames=24");
+    let brightest = |columns: std::ops::Range<u32>| {
+        columns.flat_map(|x| (0..64).map(move |y| (x, y))).map(|(x, y)| color(&picture, x, y).x).fold(0.0, f32::max)
+    };
+    assert!(brightest(0..30) < 1e-4 * brightest(66..96), "{} beside {}", brightest(0..30), brightest(66..96));
 }
 
 #[test]

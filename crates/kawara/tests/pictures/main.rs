@@ -3,6 +3,7 @@
 mod anti_aliasing;
 mod compare;
 mod deform;
+mod denoiser;
 mod display;
 mod edits;
 mod extensions;

@@ -48,6 +48,7 @@ pub fn exact(changes: &str) -> Settings {
     settings.textures.cache_dir = Some(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("tiles"));
     // What GPUs run, also where the tests have a software adapter.
     settings.lights.lists = LightLists::Tiles;
+    settings.rays.waves = Auto::Value(3);
     for (key, value) in changes.split_whitespace().map(|change| change.split_once('=').unwrap()) {
         settings.set(key, value).unwrap();
     }
