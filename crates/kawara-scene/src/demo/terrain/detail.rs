@@ -1,20 +1,20 @@
 //! The finest detail of the ground, as small seamless tables that all patches share.
 
-use std::sync::LazyLock;
-
 use glam::{FloatExt, Vec2};
+use rayon::prelude::*;
 
 use crate::demo::noise::Noise;
 
 /// Texels that are computed together. Every table's side is a multiple of it.
 pub const SPAN: usize = 16;
 
-// The sides differ so that the tables never repeat in step.
-pub static GRASS: LazyLock<Table> = LazyLock::new(|| Table::new(37 * SPAN, grass));
-pub static GRAVEL: LazyLock<Table> = LazyLock::new(|| Table::new(41 * SPAN, gravel));
-pub static ROCK: LazyLock<Table> = LazyLock::new(|| Table::new(67 * SPAN, rock));
+/// Grass, gravel and rock. Their sides differ so that they never repeat in step.
+pub fn tables() -> [Table; 3] {
+    [Table::new(37 * SPAN, grass), Table::new(41 * SPAN, gravel), Table::new(67 * SPAN, rock)]
+}
 
 /// A square of brightness, with 128 for no change. What is brighter also stands higher.
+#[derive(Debug)]
 pub struct Table {
     side: usize,
     spans: Vec<[u8; SPAN]>,
@@ -23,10 +23,9 @@ pub struct Table {
 impl Table {
     /// `brightness` gives a factor near 1 for each point of the unit square.
     fn new(side: usize, brightness: fn(Vec2) -> f32) -> Self {
-        // No rayon here: a worker that waited for it could take up another `fill`, and wait for this table for ever.
         let texel = |at: usize| brightness(Vec2::new((at % side) as f32, (at / side) as f32) / side as f32);
         let span = |span: usize| std::array::from_fn(|index| (128.0 * texel(span * SPAN + index)) as u8);
-        Self { side, spans: (0..side * side / SPAN).map(span).collect() }
+        Self { side, spans: (0..side * side / SPAN).into_par_iter().map(span).collect() }
     }
 
     /// The spans of row `y` from span `first` on, without end.

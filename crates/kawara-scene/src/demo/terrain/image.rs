@@ -8,7 +8,7 @@ use std::{array, fmt, sync::Arc};
 use glam::Vec2;
 
 use super::{
-    detail::{GRASS, GRAVEL, ROCK, SPAN},
+    detail::SPAN,
     ground::Ground,
     land::{Land, SIDE},
 };
@@ -67,7 +67,7 @@ impl GeneratedImage for PatchImage {
                 above = std::mem::replace(&mut below, nodes(y / SPAN + 1));
             }
             let node = |at: usize| array::from_fn(|field| between(above[at][field], below[at][field], y % SPAN));
-            let [grass, gravel, rock] = [&GRASS, &GRAVEL, &ROCK]
+            let [grass, gravel, rock] = (self.land.details.each_ref())
                 .map(|table| table.row(self.first_span[0] + spans.start, self.first_span[1] * SPAN + y));
             for (at, (span, ((grass, gravel), rock))) in line.iter_mut().zip(grass.zip(gravel).zip(rock)).enumerate() {
                 paint_span(&node(at), &node(at + 1), [grass, gravel, rock], span);

@@ -3,6 +3,7 @@
 use glam::{FloatExt, Vec2, Vec3, Vec4};
 use rayon::prelude::*;
 
+use super::detail::{self, Table};
 use crate::demo::noise::Noise;
 
 /// Squares of the mesh along each side.
@@ -16,6 +17,7 @@ const SPACING: f32 = SIDE / CELLS as f32;
 pub struct Land {
     /// At each corner of the squares: height, its slopes along X and Z, and [`Site::hollow`].
     corners: Vec<Vec4>,
+    pub details: [Table; 3],
 }
 
 /// The lie of the land at one place.
@@ -42,7 +44,7 @@ impl Land {
             let round_about = (near(3, 0) + near(-3, 0) + near(0, 3) + near(0, -3)) / 4.0;
             Vec4::new(near(0, 0), slopes.x, slopes.y, round_about - near(0, 0))
         });
-        Self { corners: corners.collect() }
+        Self { corners: corners.collect(), details: detail::tables() }
     }
 
     pub fn position(&self, column: usize, row: usize) -> Vec3 {
