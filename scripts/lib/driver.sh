@@ -9,7 +9,7 @@ need_adapter() {
     local program=$1 found
     found=$("$program" info --json 2>/dev/null) || true
     # A GPU will do, and so will a software driver that traces rays. Debian 12's own lavapipe is older than that.
-    grep -Eq '"kind": ?"(discrete|integrated|virtual|other)"|"experimental_ray_query"' <<<"$found" && return
+    { lists_gpu "$found" || grep -q '"experimental_ray_query"' <<<"$found"; } && return
 
     if has_lavapipe; then
         say "no GPU was found; using the software driver in $lavapipe"
@@ -27,6 +27,11 @@ need_adapter() {
     export LD_LIBRARY_PATH=$lavapipe/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     # Mesa complains when this is unset, as it is on a server.
     export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-$cache}
+}
+
+# lists_gpu JSON: whether what `kawara info --json` printed has an adapter that isn't software.
+lists_gpu() {
+    grep -Eq '"kind": ?"(discrete|integrated|virtual|other)"' <<<"$1"
 }
 
 has_lavapipe() {

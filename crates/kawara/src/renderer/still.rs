@@ -26,9 +26,9 @@ impl Renderer {
         self.cut();
         let plan = self.prepare()?;
         let frames = self.still_frame_count(&plan);
-        if !self.world.materials.textures.is_empty() {
-            // Rays ask for tiles as they go, so a picture would otherwise depend on what earlier ones left in the pool.
-            tracing::debug_span!("empty_pool").in_scope(|| self.streamer.clear())?;
+        // Rays ask for tiles as they go, so a picture would otherwise depend on what earlier ones left in the pool.
+        tracing::debug_span!("empty_pool").in_scope(|| self.streamer.clear())?;
+        if !self.streamer.is_settled() {
             let _span = tracing::debug_span!("stream").entered();
             for _ in 0..MOST_SETTLING_FRAMES {
                 self.still_frame(camera, size, plan.clone().without_rays())?;
