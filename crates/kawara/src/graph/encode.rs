@@ -4,11 +4,14 @@ use kawara_gpu::Timer;
 
 use super::bind::Bindable;
 use super::kernel::{Kernel, Pipeline, STREAM_GROUP};
+use super::submit::submit;
 use super::{Draw, Graph, Step, Work};
 use crate::Error;
 
 /// Workgroups in each row of a dispatch over items; `ITEM_ROW` in `common/items.wgsl`.
 const ITEM_ROW: u32 = 32768;
+/// A [part](super::submit) ends with the pass that takes it past this many steps. Each costs about as much as three.
+const STEPS_IN_PART: usize = 20;
 
 /// What steps bind that the graph doesn't own.
 pub struct Shared<'a> {
@@ -31,17 +34,15 @@ macro_rules! bind {
 impl Graph {
     /// Submits the steps added so far, for work outside the graph that needs their results.
     pub fn submit_steps(&mut self, shared: &Shared) -> Result<(), Error> {
-        let mut encoder = new_encoder(&self.gpu.device);
-        let recorded = self.record(&mut encoder, shared);
-        self.submit(encoder);
-        recorded
+        let mut encoder = self.new_encoder();
+        self.record(&mut encoder, shared).and(self.submit(encoder))
     }
 
     pub fn new_encoder(&self) -> wgpu::CommandEncoder {
         new_encoder(&self.gpu.device)
     }
 
-    /// Records the remaining steps, and ends the frame. The caller [submits](Self::submit) what is left in `encoder`.
+    /// Records the remaining steps, and ends the frame. The caller adds to `encoder`, and [submits](Self::submit) it.
     pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, shared: &Shared) -> Result<(), Error> {
         let recorded = self.record(encoder, shared);
         self.uniforms.clear();
@@ -51,8 +52,9 @@ impl Graph {
         recorded
     }
 
-    pub fn submit(&self, encoder: wgpu::CommandEncoder) {
-        submit(&self.gpu.queue, encoder);
+    /// Submits the parts that have been recorded, and `last`.
+    pub fn submit(&mut self, last: wgpu::CommandEncoder) -> Result<(), Error> {
+        Ok(submit(&self.gpu, self.parts.drain(..).chain([last]))?)
     }
 
     /// Runs as many of the steps as it can: all, or else those that were kept.
@@ -83,10 +85,17 @@ impl Graph {
         let (device, uniforms, structure) = (&gpu.device, &self.uniform_buffer, shared.structure);
         let bindable = Bindable { device, resources, uniforms, structure, frame: self.frame };
         let mut recorder = Recorder { encoder, timer, name: None, compute: None, raster: None };
+        let mut steps_in_part = 0;
         for step in steps.drain(..) {
+            steps_in_part += 1;
             match step {
-                Step::Pass(name) => recorder.switch(Some(name)),
-                Step::Submit => submit(&gpu.queue, std::mem::replace(recorder.finish(), new_encoder(device))),
+                Step::Pass(name) => {
+                    if steps_in_part > STEPS_IN_PART {
+                        self.parts.push(std::mem::replace(recorder.finish(), new_encoder(device)));
+                        steps_in_part = 0;
+                    }
+                    recorder.switch(Some(name));
+                }
                 Step::Clear(buffer, bytes) => recorder.between_passes().clear_buffer(&buffer, 0, Some(bytes)),
                 Step::Run { key, bindings, work } => {
                     let (kernel, binder) = kernels.get(&key);
@@ -100,11 +109,6 @@ impl Graph {
 
 fn new_encoder(device: &wgpu::Device) -> wgpu::CommandEncoder {
     device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("frame") })
-}
-
-fn submit(queue: &wgpu::Queue, encoder: wgpu::CommandEncoder) {
-    let commands = tracing::debug_span!("finish").in_scope(|| encoder.finish());
-    tracing::debug_span!("submit").in_scope(|| queue.submit([commands]));
 }
 
 /// Puts steps into as few of wgpu's passes as it can, since each costs up to three command buffers.

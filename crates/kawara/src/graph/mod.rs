@@ -9,6 +9,7 @@ mod kernel;
 mod kernels;
 mod resources;
 mod shaders;
+mod submit;
 
 use std::fmt::{Display, Write};
 
@@ -39,12 +40,13 @@ pub struct Graph {
     steps: Vec<Step>,
     /// So many of the first steps can't be [dropped](Self::drop_steps).
     kept_steps: usize,
+    /// Recorded, and not yet submitted.
+    parts: Vec<wgpu::CommandEncoder>,
     frame: u64,
 }
 
 enum Step {
     Pass(&'static str),
-    Submit,
     Clear(wgpu::Buffer, u64),
     Run { key: KernelKey, bindings: Vec<(&'static str, Resource)>, work: Work },
 }
@@ -87,6 +89,7 @@ impl Graph {
             uniforms: Vec::new(),
             steps: Vec::new(),
             kept_steps: 0,
+            parts: Vec::new(),
             frame: 0,
         }
     }
@@ -119,11 +122,6 @@ impl Graph {
     /// Has the steps so far run even if the rest of the frame's are dropped.
     pub fn keep_steps(&mut self) {
         self.kept_steps = self.steps.len();
-    }
-
-    /// Ends the pass and hands all steps so far to the GPU, which works on them while the rest are recorded.
-    pub fn submit_so_far(&mut self) {
-        self.steps.push(Step::Submit);
     }
 
     /// Declares a uniform for the whole frame.

@@ -25,7 +25,6 @@ impl Renderer {
 
         visibility::draw(graph, view, world, plan);
         let radiance = material::resolve(graph, view, settings.gbuffer);
-        graph.submit_so_far();
         let shaded = if let Some(rules) = &plan.reference {
             // Here the G-buffer serves only the light meter and the host.
             transparency::draw(graph, view, world, plan, settings.show, self.still_frames);
@@ -35,7 +34,6 @@ impl Renderer {
             rays::trace_reference(graph, view, plan, rules, self.still_frames)
         } else {
             lighting::shade(graph, view, world, plan);
-            graph.submit_so_far();
             rays::trace_effects(graph, view, plan, &self.denoiser);
             self.shadow_maps.draw(graph, view, &self.scene, world, plan, &self.streamer)?;
             shadow_maps::receive(graph, view, plan);
@@ -102,9 +100,9 @@ impl Renderer {
         self.streamer.end_frame(&mut encoder);
         self.graph.timer.end(&mut encoder);
         self.graph.timer.finish_frame(&mut encoder);
-        self.graph.submit(encoder);
+        let submitted = self.graph.submit(encoder);
         // History goes with such a frame, which has not declared all its resources.
-        let frame = encoded.and(added).inspect_err(|_| self.cut())?;
+        let frame = encoded.and(submitted).and(added).inspect_err(|_| self.cut())?;
 
         self.world.end_frame();
         self.shown_view = Some(view.clone());
