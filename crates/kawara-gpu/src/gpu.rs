@@ -244,6 +244,11 @@ impl Gpu {
 
     /// Waits for all submitted work and returns the contents of `buffer`, which needs `COPY_SRC` or `MAP_READ` usage.
     pub fn read_buffer(&self, buffer: &wgpu::Buffer) -> Result<Vec<u8>, GpuError> {
+        self.read_buffer_with(buffer, <[u8]>::to_vec)
+    }
+
+    /// [`read_buffer`](Self::read_buffer), with the contents lent to `read` in place of a copy.
+    pub fn read_buffer_with<T>(&self, buffer: &wgpu::Buffer, read: impl FnOnce(&[u8]) -> T) -> Result<T, GpuError> {
         let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("read") });
         let readable = if buffer.usage().contains(wgpu::BufferUsages::MAP_READ) {
             buffer.clone()
@@ -259,16 +264,16 @@ impl Gpu {
         };
         self.queue.submit([encoder.finish()]);
         if readable.size() == 0 {
-            return self.wait().map(|()| Vec::new());
+            return self.wait().map(|()| read(&[]));
         }
         let (sender, mapped) = mpsc::channel();
         readable.map_async(wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
         self.wait()?;
         // Another thread's poll may have taken the callback and be about to run it.
         _ = mapped.recv();
-        let bytes = readable.get_mapped_range(..).map_err(|error| GpuError::Driver(error.to_string()))?.to_vec();
+        let outcome = read(&readable.get_mapped_range(..).map_err(|error| GpuError::Driver(error.to_string()))?);
         readable.unmap();
-        Ok(bytes)
+        Ok(outcome)
     }
 
     /// Configures a surface of this device. Use it in place of [`wgpu::Surface::configure`], which waits for all

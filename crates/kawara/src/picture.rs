@@ -55,20 +55,22 @@ impl<Channel: Pod> Picture<Channel> {
             usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ,
             mapped_at_creation: false,
         });
-        let mut pixels = bytemuck::zeroed_vec(width as usize * height as usize);
-        let mut rows = bytemuck::cast_slice_mut::<_, u8>(&mut pixels).chunks_mut(row_bytes as usize);
+        let mut pixels = Vec::with_capacity(width as usize * height as usize);
         for y in (0..height).step_by(band_rows as usize) {
+            let rows = band_rows.min(height - y);
             let mut encoder = gpu.device.create_command_encoder(&Default::default());
             let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(pitch), rows_per_image: None };
             encoder.copy_texture_to_buffer(
                 wgpu::TexelCopyTextureInfo { origin: wgpu::Origin3d { x: 0, y, z: 0 }, ..texture.as_image_copy() },
                 wgpu::TexelCopyBufferInfo { buffer: &buffer, layout },
-                wgpu::Extent3d { width, height: band_rows.min(height - y), depth_or_array_layers: 1 },
+                wgpu::Extent3d { width, height: rows, depth_or_array_layers: 1 },
             );
             gpu.queue.submit([encoder.finish()]);
-            for (padded, row) in gpu.read_buffer(&buffer)?.chunks(pitch as usize).zip(&mut rows) {
-                row.copy_from_slice(&padded[..row.len()]);
-            }
+            gpu.read_buffer_with(&buffer, |band| {
+                for padded in band.chunks(pitch as usize).take(rows as usize) {
+                    pixels.extend_from_slice(bytemuck::cast_slice(&padded[..row_bytes as usize]));
+                }
+            })?;
         }
         Ok(Self { size, pixels })
     }
