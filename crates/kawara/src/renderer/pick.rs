@@ -2,7 +2,8 @@
 
 use glam::{DVec3, UVec2};
 
-use super::{Renderer, no_frame};
+use super::Renderer;
+use super::results::no_frame;
 use crate::Error;
 use crate::world::CLUSTER_TRIANGLES;
 

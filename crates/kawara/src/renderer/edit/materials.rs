@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kawara_scene::{ImageSource, Material, Texture};
 use kawara_stream::TextureDescription;
 
-use crate::renderer::report_baking;
+use crate::renderer::progress::report_baking;
 use crate::world::Materials;
 use crate::{Error, Renderer};
 
