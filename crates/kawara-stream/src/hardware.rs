@@ -20,8 +20,8 @@ pub const LEAST_SIDE: u32 = 8;
 const SAMPLE_LIST_BYTES: u64 = 64 << 20;
 const ZONE_BYTES: u64 = 12;
 
-/// What a frame may spend on replaying and decoding, on the render thread or on the GPU. Decoding is the costly step, so
-/// where all maps would take longer, a round of feedback takes several frames.
+/// What a frame may spend on replaying and decoding, on the render thread or on the GPU. Decoding is the costly step,
+/// so where all maps would take longer, a round of feedback takes several frames.
 const BUDGET_MS: f64 = 1.0;
 /// So many are decoded however long that takes, and in the first frames.
 const FEWEST_DECODES: usize = 4;

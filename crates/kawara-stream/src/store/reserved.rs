@@ -15,8 +15,8 @@ use kawara_gpu::{Gpu, GpuError, ReservedTexture, TILE_BYTES, TileAddress, TileHe
 /// 8 MiB. Drivers map from small heaps faster, and a shrinking budget gets memory back in small steps.
 const MAX_HEAP_SLOTS: u64 = 128;
 
-/// Some drivers bind more slowly the more is bound. So once there are more evicted tiles mapped than the pool has slots,
-/// a frame that loads nothing unmaps this many.
+/// Some drivers bind more slowly the more is bound. So once there are more evicted tiles mapped than the pool has
+/// slots, a frame that loads nothing unmaps this many.
 const SWEPT_TILES: usize = 64;
 
 #[derive(Debug)]

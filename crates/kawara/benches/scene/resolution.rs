@@ -65,8 +65,8 @@ pub fn run(gpu: &Gpu, divisor: usize) -> Result {
         let strays = frames[back..].iter().filter(|frame| is_off(frame)).count();
         let [(first, _), (last, scale)] = [frames[0], frames[FRAMES - 1]];
         println!(
-            "  {name}: {first:.2} ms at first, within 10% after {back} frames, and outside it in {strays} of the next {}; \
-             ends at {last:.2} ms and a scale of {scale:.2}",
+            "  {name}: {first:.2} ms at first, within 10% after {back} frames, and outside it in {strays} of the next \
+             {}; ends at {last:.2} ms and a scale of {scale:.2}",
             FRAMES - back
         );
     }
