@@ -61,9 +61,7 @@ pub fn run(arguments: &Render) -> Result<(), Failure> {
 
     let Some(path) = &arguments.stats else {
         // The device closes while the last picture is encoded.
-        let start = Instant::now();
         drop(setup);
-        tracing::debug!("closing the device took {:?}", start.elapsed());
         return Ok(writers.finish()?);
     };
     writers.finish()?;
