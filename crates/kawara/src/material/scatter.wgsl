@@ -12,6 +12,21 @@ struct Scattered {
     direction: vec3f,
     // GGX's alpha for the lobe drawn from; 1 for the matte one.
     alpha: f32,
+    is_mirrored: bool,
+}
+
+// No lobe is evaluated narrower than SMALLEST_ALPHA, for the sake of highlights. Rays can follow a narrower one, or a
+// mirror's image would be blurred by several pixels. Whatever they can hit is then left to them alone.
+fn is_mirror(alpha: f32) -> bool {
+    return alpha <= SMALLEST_ALPHA;
+}
+
+fn without_mirrors(whole: Brdf) -> Brdf {
+    var brdf = whole;
+    brdf.head_on *= f32(!is_mirror(whole.alpha.x));
+    brdf.grazing *= f32(!is_mirror(whole.alpha.x));
+    brdf.clearcoat_scale *= f32(!is_mirror(alpha_of(whole.clearcoat_roughness)));
+    return brdf;
 }
 
 // As a variable that a branch overwrites, this came out wrong by way of Direct3D 12: it was always the coat's.
@@ -27,11 +42,12 @@ fn sample_reflection(brdf: Brdf, lobe: f32, u: vec2f) -> Scattered {
     let is_coat = HAS_LAYERS && lobe >= max(odds.x, 1.0 - odds.z);
     let frame = lobe_frame(brdf, is_coat);
     if lobe < odds.x {
-        return Scattered(frame * cosine_direction(u), 1.0);
+        return Scattered(frame * cosine_direction(u), 1.0, false);
     }
     let alpha = select(brdf.alpha, vec2(alpha_of(brdf.clearcoat_roughness)), is_coat);
-    let half = frame * ggx_sample_normal(alpha, brdf.toward_viewer * frame, u);
-    return Scattered(reflect(-brdf.toward_viewer, half), alpha.y);
+    let exact = vec2(square(select(brdf.roughness, brdf.clearcoat_roughness, is_coat)));
+    let half = frame * ggx_sample_normal(select(alpha, exact, is_mirror(alpha.x)), brdf.toward_viewer * frame, u);
+    return Scattered(reflect(-brdf.toward_viewer, half), alpha.y, is_mirror(alpha.x));
 }
 
 // The density with which `sample_reflection` draws a direction, per steradian.
@@ -100,7 +116,7 @@ fn sample_transmission(brdf: Brdf, boundary: Boundary, u: vec2f) -> vec3f {
     let alpha = select(transmission_alpha(brdf, boundary), brdf.alpha, boundary.is_volume);
     // GGX's long tail would send a few rays through clear glass astray, and each would be a speck.
     let facet = frame * ggx_sample_normal(alpha, brdf.toward_viewer * frame, u);
-    let half = select(facet, brdf.normal, alpha.x <= SMALLEST_ALPHA);
+    let half = select(facet, brdf.normal, is_mirror(alpha.x));
     let mirrored = reflect(-brdf.toward_viewer, half);
     if !boundary.is_volume {
         return mirrored - brdf.normal * (dot(mirrored, brdf.normal) + abs(dot(mirrored, brdf.normal)));

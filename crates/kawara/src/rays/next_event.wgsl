@@ -147,7 +147,11 @@ fn sample_direct_light(
         if largest(candidate.incoming.illuminance) <= 0.0 {
             continue;
         }
-        var radiance = candidate.incoming.illuminance * reflected(brdf, candidate.incoming.direction);
+        var lobes = brdf;
+        if kind < KIND_PUNCTUAL {
+            lobes = without_mirrors(brdf);
+        }
+        var radiance = candidate.incoming.illuminance * reflected(lobes, candidate.incoming.direction);
         if kind < KIND_PUNCTUAL {
             radiance *= heuristic(candidate.density, reflection_density(brdf, candidate.incoming.direction));
         }

@@ -63,6 +63,7 @@ fn bounce_off(path: ptr<function, Path>, vertex: Vertex, odds: f32, choices: vec
     let scattered = sample_reflection(vertex.brdf, choices.x, u);
     path.density = reflection_density(vertex.brdf, scattered.direction);
     path.throughput *= reflected(vertex.brdf, scattered.direction) / max(path.density * odds, TINY);
+    path.density = select(path.density, HUGE, scattered.is_mirrored);
     if path.bounces == 0u {
         path.first.weight = luminance(path.throughput);
     } else {

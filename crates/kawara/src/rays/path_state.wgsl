@@ -48,7 +48,8 @@ struct Path {
     // Vertices so far, and how many of them reflected.
     vertices: u32,
     bounces: u32,
-    // Of the last reflection, against which the light that the ray finds is weighed; HUGE before the first.
+    // Of the last reflection, against which the light that the ray finds is weighed; HUGE where no shadow ray
+    // could have found it.
     density: f32,
     // Metres since the last reflection.
     travelled: f32,

@@ -7,7 +7,7 @@ use kawara::glam::{DVec3, Vec3};
 use kawara::scene::{Environment, Material, TextureBinding, TextureSlot};
 use kawara::{Camera, Picture, Renderer, Scene};
 
-use crate::compare::{assert_tiles_match, color, mean};
+use crate::compare::{assert_pixels_match, assert_tiles_match, color, mean};
 use crate::materials::furnace;
 use crate::shadows::{chequer, is_hole, under_the_occluders};
 use crate::stage::*;
@@ -165,6 +165,18 @@ fn a_mirror_shows_a_masked_chequer() {
         let picture =
             render(&gpu, &scene, &under_the_occluders(), [16, 16], &format!("effects.reflections=true {backend}"));
         assert_tiles_match(&picture, &expected, 4, 0.25);
+    }
+}
+
+#[test]
+fn a_mirror_is_sharp_however_far_away_the_thing_that_it_shows() {
+    let gpu = gpu!();
+    // The edge of a lamp 100 m up, which the narrowest lobe of a highlight would spread over half a metre.
+    let glowing = Material { emissive: Vec3::ONE, double_sided: true, ..matte([0.0; 3]) };
+    let scene = scene_of([(floor([0.0; 3], 4.0), mirror()), (floor([2.0, 100.0, 0.0], 2.0), glowing)], []);
+    let expected = floor_picture(&from_above(), [32, 32], |point| Vec3::splat(f32::from(point.x > 0.0)));
+    for changes in ["effects.reflections=true still_frames=8", "mode=reference reference.samples=8"] {
+        assert_pixels_match(&render(&gpu, &scene, &from_above(), [32, 32], changes), &expected, 0.02);
     }
 }
 

@@ -55,7 +55,7 @@ fn each_of_64_coloured_lights_casts_its_shadow_with_one_ray_a_pixel() {
     let expected = floor_picture(&under_the_occluders(), [48, 48], |point| under_canopy(&lights, point));
     for backend in backends(&gpu) {
         let mut renderer =
-            Renderer::new(&gpu, canopy(lights), exact(&format!("{SHADOWS} {backend} still_frames=32"))).unwrap();
+            Renderer::new(&gpu, canopy(lights), exact(&format!("{SHADOWS} {backend} still_frames=64"))).unwrap();
         renderer.settle(&under_the_occluders(), [48, 48]).unwrap();
         assert_tiles_match(&renderer.radiance().unwrap(), &expected, 8, 0.06);
         renderer.count_work(&under_the_occluders(), [48, 48]).unwrap();

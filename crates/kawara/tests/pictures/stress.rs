@@ -156,6 +156,14 @@ impl Monkey {
             if frame % 3 == 0 {
                 gpu.wait().unwrap();
             }
+            if (frame + 1) % 5000 == 0 {
+                println!(
+                    "frame {} of {frames}: {} GPU bytes, {:?} KiB resident",
+                    frame + 1,
+                    gpu_bytes(gpu),
+                    resident_kib()
+                );
+            }
         }
         let (camera, size) = (looking([3.0, 4.0, 4.0], [0.0; 3]), [48, 32]);
         self.renderer.set_settings(exact(SETTINGS[0])).unwrap();
