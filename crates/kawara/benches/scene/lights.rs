@@ -13,8 +13,8 @@ const SIZE: [u32; 2] = [16, 9];
 const LIGHTS: usize = 65_536;
 const LANTERNS: usize = 4096;
 const ROUNDS: usize = 31;
-/// What a point light and a spot light upload.
-const BYTES: [usize; 2] = [32, 52];
+/// What a position, a whole point light and a whole spot light upload.
+const BYTES: [usize; 3] = [12, 32, 52];
 
 fn drift(light: &mut Light) {
     if let LightKind::Point { position, .. } | LightKind::Spot { position, .. } = &mut light.kind {

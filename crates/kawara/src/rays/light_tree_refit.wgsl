@@ -34,8 +34,7 @@ fn leaf_node(place: u32) -> LightNode {
         return emitter_nodes[place];
     }
     let light = lights[light_leaves[refitted_tree.first_leaf + place]];
-    let range = inverseSqrt(max(light.inverse_range_squared, 1.0 / (HUGE * HUGE)));
-    return LightNode(light.position, luminance(light.intensity), vec3(0.0), range);
+    return LightNode(light.position, luminance(light.intensity), vec3(0.0), light_range(light));
 }
 
 fn parent_node(height: u32, place: u32) -> LightNode {

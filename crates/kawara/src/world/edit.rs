@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use glam::DVec3;
 use kawara_gpu::Gpu;
 use kawara_scene::{Instance, Light, Material, Mesh, Scene};
 
@@ -101,9 +102,9 @@ impl World {
         self.update_directional_lights(scene);
     }
 
-    /// Takes in that all lights have moved, and not changed otherwise.
-    pub fn move_lights(&mut self) {
-        self.lights.upload_all();
+    /// Moves the scene's lights, and takes that in.
+    pub fn move_lights(&mut self, scene: &mut Scene, positions: &[DVec3]) {
+        self.lights.move_to(&mut scene.lights, positions, &self.placement);
         self.changes.lights = true;
     }
 

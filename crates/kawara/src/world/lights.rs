@@ -137,6 +137,8 @@ pub struct Lights {
     far_field: FarField,
     /// The local lights that were set one by one since the last frame; `None` if all lights must go up.
     changed: Option<Marks>,
+    /// The stored positions of the local lights, if all were moved since the last frame. Those are all that goes up.
+    moved: Vec<Vec3>,
 }
 
 impl Lights {
@@ -243,6 +245,20 @@ impl Lights {
         }
     }
 
+    /// Moves the scene's lights. It is one pass, since their list may be too large for the CPU's caches.
+    pub fn move_to(&mut self, lights: &mut [Light], positions: &[DVec3], placement: &Placement) {
+        self.moved.resize(self.local_count, Vec3::ZERO);
+        let mut moved = self.moved.iter_mut();
+        for (light, &new) in lights.iter_mut().zip(positions) {
+            if let LightKind::Point { position, .. } | LightKind::Spot { position, .. } = &mut light.kind
+                && let Some(stored) = moved.next()
+            {
+                (*position, *stored) = (new, placement.stored(new));
+            }
+        }
+        self.far_field.note_change();
+    }
+
     /// For when every stored position has changed, or the GPU's copy can't be trusted.
     pub fn upload_all(&mut self) {
         self.changed = None;
@@ -265,6 +281,7 @@ impl Lights {
 
     pub fn end_frame(&mut self) {
         self.changed.get_or_insert_default().take();
+        self.moved.clear();
     }
 
     /// Uploads what changed, adds the steps that take it in, and declares the lights for the frame.
@@ -291,12 +308,25 @@ impl Lights {
         if ["lights", "light_spheres", "light_shares"].iter().any(|name| graph.resources.is_new(name)) {
             self.upload_all();
         }
+        self.upload_moves(graph, count)?;
         if self.has_had_spots || !self.directional.is_empty() {
             self.upload::<EDIT_BYTES>(graph, &edits, self.local(scene), placement);
         } else {
             self.upload::<POINT_EDIT_BYTES>(graph, &edits, self.local(scene), placement);
         }
         self.far_field.gather(graph, count);
+        Ok(())
+    }
+
+    /// Edits are as the scene is now, so they may follow.
+    fn upload_moves(&self, graph: &mut Graph, listed_count: u32) -> Result<(), Error> {
+        let positions = array::declare_computed(graph, "light_positions", listed_count, size_of::<Vec3>() as u64)?;
+        if self.changed.is_some() && !self.moved.is_empty() {
+            let count = self.moved.len() as u32;
+            graph.gpu.upload(&positions, 0, bytemuck::cast_slice(&self.moved));
+            graph.pass("scene_uploads");
+            graph.compute("world/lights_place", "shift").uniform("moved_count", &count).items(count);
+        }
         Ok(())
     }
 

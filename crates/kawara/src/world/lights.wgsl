@@ -40,6 +40,11 @@ struct Incoming {
     illuminance: vec3f,
 }
 
+// HUGE if it has none.
+fn light_range(light: Light) -> f32 {
+    return select(inverseSqrt(max(light.inverse_range_squared, TINY)), HUGE, light.inverse_range_squared < TINY);
+}
+
 // 1 at the light and 0 at its range.
 fn range_window(distance_squared: f32, inverse_range_squared: f32) -> f32 {
     return saturate(1.0 - square(distance_squared * inverse_range_squared));

@@ -11,6 +11,8 @@ struct EditList {
 
 var<uniform> edit_list: EditList;
 var<storage> light_edits: array<u32>;
+var<uniform> moved_count: u32;
+var<storage> light_positions: array<array<f32, 3>>;
 var<storage, read_write> lights_out: array<Light>;
 // Round all that each light reaches, kept apart so that culling reads nothing else.
 var<storage, read_write> light_spheres_out: array<vec4f>;
@@ -25,7 +27,8 @@ fn cosine(angle: f32) -> f32 {
     return 1.0 - 2.0 * square(sin(0.5 * angle));
 }
 
-fn sphere_round_light(light: Light, range: f32) -> vec4f {
+fn sphere_round_light(light: Light) -> vec4f {
+    let range = light_range(light);
     let outer = light.outer_cosine;
     if light.kind != LIGHT_SPOT || range == HUGE || outer <= 0.0 {
         return vec4(light.position, range);
@@ -62,8 +65,22 @@ fn place(@builtin(global_invocation_id) thread: vec3u) {
     }
     let index = light_edits[first + 7u] >> 2u;
     lights_out[index] = light;
-    light_spheres_out[index] = sphere_round_light(light, range);
+    light_spheres_out[index] = sphere_round_light(light);
     if HAS_FAR_FIELD {
         light_shares_out[index] = share;
     }
+}
+
+// Moves the point and spot lights, and changes nothing else about them.
+@compute @workgroup_size(ITEM_GROUP)
+fn shift(@builtin(global_invocation_id) thread: vec3u) {
+    if item_index(thread) >= moved_count {
+        return;
+    }
+    let index = light_set.directional_count + item_index(thread);
+    let position = light_positions[item_index(thread)];
+    var light = lights_out[index];
+    light.position = vec3(position[0], position[1], position[2]);
+    lights_out[index].position = light.position;
+    light_spheres_out[index] = sphere_round_light(light);
 }

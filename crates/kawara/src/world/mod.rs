@@ -145,7 +145,8 @@ impl World {
             self.placement.anchor = anchor;
             self.instances.move_anchor(scene, &self.placement, shift);
             self.changes.anchor = true;
-            self.move_lights();
+            self.lights.upload_all();
+            self.changes.lights = true;
             self.changes.emitters = true;
         }
     }

@@ -116,13 +116,21 @@ fn groups_follow_lights_that_are_moved_added_and_given_a_range() {
     let lights = [lamps(600), spots(1100, [0.5, 1.0], |at, any| (at, any))].concat();
     let mut renderer = Renderer::new(&gpu, yard(lights), exact("")).unwrap();
     renderer.render(&camera(), SIZE).unwrap();
-    let edits: [fn(&mut Renderer); 8] = [
+    let edits: [fn(&mut Renderer); 9] = [
         |renderer| renderer.set_light(5, point_light([0.0, 0.5, 2.0], 1e5, None)).unwrap(),
         |renderer| _ = renderer.add_light(point_light([-2.0, 0.5, 1.0], 1e5, Some(3.0))).unwrap(),
         |renderer| renderer.set_light(5, point_light([1.0, 0.5, 2.0], 1e5, Some(2.0))).unwrap(),
         |renderer| renderer.set_light(700, spots(1, [0.2, 0.4], |_, _| (DVec3::Y, Vec3::NEG_Y))[0]).unwrap(),
         |renderer| renderer.set_light(1, sun([1.0, -1.0, 0.0], 1e5)).unwrap(),
         |renderer| _ = renderer.add_light(sun([-1.0, -1.0, 0.0], 2e5)).unwrap(),
+        |renderer| {
+            let place = |light: &Light| match light.kind {
+                LightKind::Point { position, .. } | LightKind::Spot { position, .. } => position + DVec3::X,
+                LightKind::Directional { .. } => DVec3::ZERO,
+            };
+            renderer.move_lights(&Vec::from_iter(renderer.scene().lights.iter().map(place))).unwrap();
+            renderer.set_light(9, point_light([0.0, 0.5, 3.0], 1e5, None)).unwrap();
+        },
         |renderer| renderer.edit_lights(|lights| lights.rotate_left(333)).unwrap(),
         |renderer| renderer.edit_lights(|lights| lights.truncate(100)).unwrap(),
     ];

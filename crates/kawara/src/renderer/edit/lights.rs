@@ -52,12 +52,7 @@ impl Renderer {
         if let Some(index) = positions.iter().position(|position| !position.as_vec3a().is_finite()) {
             return Err(Error::Argument(format!("the position of light {index} is NaN or infinite")));
         }
-        for (light, new) in self.scene.lights.iter_mut().zip(positions) {
-            if let LightKind::Point { position, .. } | LightKind::Spot { position, .. } = &mut light.kind {
-                *position = *new;
-            }
-        }
-        self.world.move_lights();
+        self.world.move_lights(&mut self.scene, positions);
         Ok(())
     }
 
