@@ -8,7 +8,7 @@ use crate::settings::AntiAliasing;
 use crate::{Error, Picture};
 
 /// Real-time frames in a still picture where no setting says, on a GPU and on a software adapter.
-const FRAMES: u32 = 64;
+const FRAMES: u32 = 48;
 const SOFTWARE_FRAMES: u32 = 16;
 /// Streaming is given up on as unsettled after this many frames, so that a picture always comes.
 const MOST_SETTLING_FRAMES: u32 = 64;

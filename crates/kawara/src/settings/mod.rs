@@ -40,7 +40,7 @@ pub struct Settings {
     pub tonemap: ToneMap,
     /// Leaves the background out, and makes alpha the coverage.
     pub transparent: bool,
-    /// How many real-time frames a still picture accumulates. `auto` is 64, or 16 on a software adapter.
+    /// How many real-time frames a still picture accumulates. `auto` is 48, or 16 on a software adapter.
     pub still_frames: Auto<u32>,
     /// Which effects are on.
     pub effects: Effects,
