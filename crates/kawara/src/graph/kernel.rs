@@ -47,7 +47,7 @@ pub struct Kernel {
     /// The variable's name for each binding of group 0.
     pub variables: Vec<String>,
     pub streams_textures: bool,
-    pub imports: Vec<String>,
+    pub source: Composed,
 }
 
 impl Kernel {
@@ -96,7 +96,7 @@ impl Kernel {
         } else {
             Pipeline::Rays(ray_pipeline(device, label, &pipeline_layout, &module))
         };
-        Ok(Self { file: key.file, pipeline, layout, variables, streams_textures, imports: source.imports })
+        Ok(Self { file: key.file, pipeline, layout, variables, streams_textures, source })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The kernels that have been compiled, and the files that they were compiled from.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use kawara_gpu::Gpu;
 use rayon::prelude::*;
@@ -11,23 +11,31 @@ use super::resources::Resources;
 use super::shaders::Shaders;
 use crate::Error;
 
+/// Enough for a few sets of a scene's features.
+const MOST_SHELVED: usize = 128;
+
 #[derive(Default)]
 pub struct Kernels {
     shaders: Shaders,
     compiled: HashMap<KernelKey, (Kernel, Binder)>,
+    /// Outdated ones, oldest first. A scene that loses its last lamp or pane may soon get one back.
+    shelved: VecDeque<(KernelKey, Kernel)>,
 }
 
 impl Kernels {
-    /// Sets the text of a generated file. A change has the kernels that import it compiled again.
+    /// Sets the text of a generated file. A change outdates the kernels that import it.
     pub fn generate(&mut self, name: &'static str, text: &str) {
         if self.shaders.generate(name, text) {
-            self.forget(name);
+            let outdated = self.compiled.extract_if(|_, (kernel, _)| kernel.source.has_import(name));
+            self.shelved.extend(outdated.map(|(key, (kernel, _))| (key, kernel)));
+            self.shelved.drain(..self.shelved.len().saturating_sub(MOST_SHELVED));
         }
     }
 
-    /// Has the kernels that import this file compiled again.
+    /// Has the kernels that import this file compiled again, even from the same text.
     pub fn forget(&mut self, import: &str) {
-        self.compiled.retain(|_, (kernel, _)| !kernel.imports.iter().any(|name| name == import));
+        self.compiled.retain(|_, (kernel, _)| !kernel.source.has_import(import));
+        self.shelved.retain(|(_, kernel)| !kernel.source.has_import(import));
     }
 
     /// Compiles those of these kernels that are new, on all cores.
@@ -44,6 +52,12 @@ impl Kernels {
         }
         let compose = |key: &'a KernelKey| Ok((key, self.shaders.compose(key.file, &key.constants)?));
         let mut sources = missing.into_iter().map(compose).collect::<Result<Vec<_>, Error>>()?;
+        sources.retain(|&(key, ref source)| {
+            let place = self.shelved.iter().position(|(old, kernel)| old == key && kernel.source.text == source.text);
+            let Some((key, kernel)) = place.and_then(|place| self.shelved.remove(place)) else { return true };
+            self.keep(key, kernel, resources);
+            false
+        });
         // The slowest start first, so that the others fit in beside them.
         sources.sort_by_key(|(_, source)| std::cmp::Reverse(source.text.len()));
         let compiled = sources.into_iter().par_bridge().map(|(key, source)| {
@@ -51,10 +65,14 @@ impl Kernels {
             Ok((key, gpu.attempt(|| Kernel::compile(gpu, key, source, stream))??))
         });
         for (key, kernel) in compiled.collect::<Result<Vec<_>, Error>>()? {
-            let binder = Binder::new(&kernel, resources);
-            self.compiled.insert(key.clone(), (kernel, binder));
+            self.keep(key.clone(), kernel, resources);
         }
         Ok(())
+    }
+
+    fn keep(&mut self, key: KernelKey, kernel: Kernel, resources: &mut Resources) {
+        let binder = Binder::new(&kernel, resources);
+        self.compiled.insert(key, (kernel, binder));
     }
 
     /// A kernel that has been [compiled](Self::compile).

@@ -24,7 +24,13 @@ pub struct Shaders {
 /// A shader's text, and the generated files in it, a change to which outdates it.
 pub struct Composed {
     pub text: String,
-    pub imports: Vec<String>,
+    imports: Vec<String>,
+}
+
+impl Composed {
+    pub fn has_import(&self, file: &str) -> bool {
+        self.imports.iter().any(|name| name == file)
+    }
 }
 
 impl Shaders {
