@@ -57,7 +57,9 @@ def rays(program):
         ("The same, `rays.adaptive=false`", [*lit, *settings("rays.adaptive=false")], 40),
         ("The same, `rays.cache=false`", [*lit, *settings("rays.cache=false")], 200),
         ("Sponza, 16,384 lights", atrium_with_lights(program, 16384, 1.0), 200),
+        ("Sponza, 1,024 lights, in flight", atrium_with_lights(program, 1024, 2.0, in_flight=True), FLIGHT_FRAMES),
         ("Sponza, sun and sky, in flight", flight(program), FLIGHT_FRAMES),
+        ("The same, `rays.waves=0`", [*flight(program), *settings("rays.waves=0")], FLIGHT_FRAMES),
         ("Sponza, one reference sample of 3 bounces", [*atrium(program), *reference], 20),
         ("`demo:courtyard`, in flight", ["demo:courtyard"], 60),
         ("The same, `scale=0.5`", ["demo:courtyard", *settings("scale=0.5")], 60),
@@ -99,16 +101,16 @@ def quality(program):
         flip_evaluator = None
         print("To compare the pictures, `pip install flip-evaluator numpy`.", file=sys.stderr)
     yield "Picture", "Reference samples", "Mean FLIP"
-    shared, samples, frames = settings("exposure=20", "bloom=0"), program.count(2048, 8), program.count(FLIGHT_FRAMES, 3)
+    shared, frames = settings("exposure=20", "bloom=0"), program.count(FLIGHT_FRAMES, 3)
     picture = lambda name: program.folder / f"{name}.png"
     program.run("render", *atrium(program), *shared, "-o", picture("still"))
     program.bench(*flight(program), *shared, "--last-frame", picture("flight"), frames=frames)
     cases = [
-        ("A still picture", "still", atrium(program)),
-        ("The last frame of a flight at 2 m/s and 60 fps", "flight", [*flight(program), "--time", (frames - 1) / 60]),
+        ("A still picture", "still", 8192, atrium(program)),
+        ("The last frame of a flight at 2 m/s and 60 fps", "flight", 4096, [*flight(program), "--time", (frames - 1) / 60]),
     ]
-    for label, name, view in cases:
-        reference = picture(f"{name}_reference")
+    for label, name, samples, view in cases:
+        reference, samples = picture(f"{name}_reference"), program.count(samples, 8)
         program.run("render", *view, *shared, *settings("mode=reference", f"reference.samples={samples}"), "-o", reference)
         error = flip_evaluator and f"{flip_evaluator.evaluate(str(reference), str(picture(name)), 'LDR')[1]:.3f}"
         yield label, samples, error

@@ -43,7 +43,7 @@ def flight(program):
     return [sponza(program, "flight", add_flight), "--animation", 0]
 
 
-def atrium_with_lights(program, count, metres):
+def atrium_with_lights(program, count, metres, in_flight=False):
     def change(document):
         chance, lights = random.Random(1), []
         for index in range(count):
@@ -52,8 +52,11 @@ def atrium_with_lights(program, count, metres):
             place = [chance.uniform(-13, 12), chance.uniform(0.2, 10), chance.uniform(-6, 5.5)]
             add_node(document, {"translation": place, "extensions": {"KHR_lights_punctual": {"light": index}}})
         document.update(extensionsUsed=["KHR_lights_punctual"], extensions={"KHR_lights_punctual": {"lights": lights}})
+        if in_flight:
+            add_flight(document)
 
-    return [sponza(program, f"lights_{count}", change), "--env", "sky", *ATRIUM]
+    name, view = (f"flight_{count}", ["--animation", 0]) if in_flight else (f"lights_{count}", ATRIUM)
+    return [sponza(program, name, change), "--env", "sky", *view]
 
 
 def add_node(document, node):

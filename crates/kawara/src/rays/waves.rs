@@ -16,6 +16,8 @@ const FULL_GPU: u32 = 1 << 18;
 const MOST_SLOTS: u32 = 1 << 21;
 /// Slots take at most one part in this many of the GPU's memory.
 const BUDGET_PARTS: u64 = 16;
+/// Bounds the steps and uniforms of a very large picture.
+const MOST_BATCHES: u32 = 64;
 
 /// The paths of one frame.
 pub struct Paths {
@@ -29,7 +31,7 @@ pub struct Paths {
 /// `configure` adds the shader's own constants and bindings to a step.
 pub fn follow(graph: &mut Graph, view: &View, plan: &Plan, paths: &Paths, configure: impl Fn(Run) -> Run) {
     let waves = plan.waves.min(paths.longest);
-    let slots = if waves == 0 { 1 } else { slot_count(graph, view, plan).min(paths.most) };
+    let slots = if waves == 0 { 1 } else { slot_count(graph, view, plan, paths.most) };
     graph.resources.buffer("wave_slots", SLOT_BYTES * u64::from(slots));
     graph.resources.buffer("wave_paths", 8 * u64::from(slots));
     graph.resources.buffer("wave_rays", 8 * u64::from(slots));
@@ -44,11 +46,12 @@ pub fn follow(graph: &mut Graph, view: &View, plan: &Plan, paths: &Paths, config
         graph.clear(&tally);
         let shadings = waves + u32::from(waves > 0);
         for index in 0..shadings {
+            let uniform = graph.push_uniform(&wave(index));
             let shade = graph.compute(paths.shader, "shade").constant("COUNTS", false);
-            configure(shade).uniform("wave", &wave(index)).items(slots);
+            configure(shade).bind("wave", uniform.clone()).items(slots);
             if index < waves {
                 let casts = graph.rays("rays/casts").constant("COUNTS", plan.counts);
-                casts.uniform("wave", &wave(index)).items(workers_for(2 * slots));
+                casts.bind("wave", uniform).items(workers_for(2 * slots));
             }
         }
         if waves < paths.longest || plan.transparent || items > slots {
@@ -59,11 +62,12 @@ pub fn follow(graph: &mut Graph, view: &View, plan: &Plan, paths: &Paths, config
 }
 
 /// Most pixels of a live frame skip it, and each batch of a repeatable one waits for its own longest path.
-fn slot_count(graph: &Graph, view: &View, plan: &Plan) -> u32 {
+fn slot_count(graph: &Graph, view: &View, plan: &Plan, most_paths: u32) -> u32 {
     let wanted = view.pixel_capacity() / if plan.is_repeatable { 1 } else { 2 };
     let budget = graph.gpu.description().budgets.first().map_or(u64::MAX, |pool| pool.budget_bytes / BUDGET_PARTS);
     let affordable = wanted.min(budget / SLOT_BYTES).clamp(FULL_GPU.into(), MOST_SLOTS.into());
-    affordable.min(binding_limit(&graph.gpu) / SLOT_BYTES) as u32
+    let slots = (affordable as u32).clamp(most_paths.div_ceil(MOST_BATCHES), most_paths);
+    slots.min((binding_limit(&graph.gpu) / SLOT_BYTES) as u32)
 }
 
 /// A worker that starts after the jobs have run out ends at once.
