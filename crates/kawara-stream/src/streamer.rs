@@ -220,12 +220,14 @@ impl Streamer {
     ) -> Result<(), Error> {
         let library = Arc::new(self.open_library(Purpose::Use, textures, progress)?);
         let new = Self::over(&self.gpu, self.options.clone(), library, self.tools.clone(), self.ceiling_bytes)?;
-        let ids: HashMap<_, _> = (0..textures.len()).map(|texture| (new.library.identity(texture), texture)).collect();
-        let request = |tile| {
-            let (texture, index) = self.library.catalog.locate(tile);
-            Some(Request { tile: new.library.catalog.id(*ids.get(&self.library.identity(texture))?, index), score: 0 })
-        };
-        let requests: Vec<_> = self.scheduler.in_use().filter_map(request).collect();
+        // Textures that differ only in how they are sampled have one identity.
+        let mut ids: HashMap<_, Vec<_>> = HashMap::new();
+        (0..textures.len()).for_each(|texture| ids.entry(new.library.identity(texture)).or_default().push(texture));
+        let mut requests = Vec::new();
+        for (texture, index) in self.scheduler.in_use().map(|tile| self.library.catalog.locate(tile)) {
+            let heirs = ids.get(&self.library.identity(texture)).into_iter().flatten();
+            requests.extend(heirs.map(|&heir| Request { tile: new.library.catalog.id(heir, index), score: 0 }));
+        }
         // The old pool goes before the new one fills, so that the two never exceed the budget together.
         *self = Self { limit_bytes: self.limit_bytes, other_use: self.other_use, ..new };
         self.scheduler.report(&requests, true);
@@ -396,6 +398,7 @@ impl Streamer {
             }
             batches.push(arrival.sent);
             for (load, failure) in arrival.loads {
+                self.scheduler.pool.note_write(load.slot, self.frames.begun + 1);
                 self.scheduler.finish(load, failure.is_none());
                 self.counted.tiles_loaded += u64::from(failure.is_none());
                 self.counted.tiles_failed += u64::from(failure.is_some());

@@ -27,9 +27,14 @@ pub struct Names(Mutex<HashMap<u128, Known>>);
 #[derive(Clone, Debug)]
 struct Known {
     name: String,
+    /// Of a file.
+    stamp: Option<Stamp>,
     /// While this is held, no other image can have its address.
     _source: Source,
 }
+
+/// A file's size and time of change, in nanoseconds.
+type Stamp = [u128; 2];
 
 impl Names {
     /// Reads the images, and adds their names to those that are known.
@@ -41,7 +46,7 @@ impl Names {
 
     /// Reads only the images whose names aren't known, and forgets the names of all others than these.
     pub fn recall(&self, recipes: &[Recipe], cache_folder: &Path) -> Result<Vec<String>, Error> {
-        let known = std::mem::take(&mut *lock(&self.0));
+        let known = lock(&self.0).clone();
         let (names, kept) = look_up(recipes, &known, cache_folder)?;
         *lock(&self.0) = kept;
         Ok(names)
@@ -54,32 +59,35 @@ fn look_up(
     cache_folder: &Path,
 ) -> Result<(Vec<String>, HashMap<u128, Known>), Error> {
     let find = |recipe: &Recipe| {
-        let glance = glance(recipe);
-        let found = glance.and_then(|glance| Some(known.get(&glance)?.name.clone()));
-        let name = found.map_or_else(|| file_name(recipe, cache_folder), Ok)?;
-        Ok((name.clone(), glance.map(|glance| (glance, Known { name, _source: recipe.texture.source.clone() }))))
+        let (glance, source) = (glance(recipe), recipe.texture.source.clone());
+        let stamp = if let Source::File(path) = &source { stamp(path).ok() } else { None };
+        // A file that has gone since leaves its pack as it was.
+        let found = glance.and_then(|glance| known.get(&glance)).filter(|old| stamp.is_none() || old.stamp == stamp);
+        let entry = match found {
+            Some(old) => old.clone(),
+            None => Known { name: file_name(recipe, cache_folder)?, stamp, _source: source },
+        };
+        Ok((entry.name.clone(), glance.map(|glance| (glance, entry))))
     };
     let (names, found): (_, Vec<_>) = recipes.par_iter().map(find).collect::<Result<_, Error>>()?;
     Ok((names, found.into_iter().flatten().collect()))
 }
 
-/// A hash of the settings with a file's path, size and time of change, or with the address of its contents.
+/// A hash of the settings with a file's path, or with the address of its contents.
 fn glance(recipe: &Recipe) -> Option<u128> {
     let mut hash = hash_settings(recipe);
     match &recipe.texture.source {
-        Source::File(path) => stamp(&mut hash, path, &fs::metadata(path).ok()?).ok()?,
+        Source::File(path) => hash.update(path.as_os_str().as_encoded_bytes()),
         Source::Encoded(bytes) => hash.update(&bytes.as_ptr().addr().to_le_bytes()),
         Source::Generated { .. } => return None,
     }
     Some(hash.digest128())
 }
 
-fn stamp(hash: &mut Xxh3Default, path: &Path, metadata: &fs::Metadata) -> io::Result<()> {
+fn stamp(path: &Path) -> io::Result<Stamp> {
+    let metadata = fs::metadata(path)?;
     let changed = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    hash.update(path.as_os_str().as_encoded_bytes());
-    hash.update(&metadata.len().to_le_bytes());
-    hash.update(&changed.as_nanos().to_le_bytes());
-    Ok(())
+    Ok([metadata.len().into(), changed.as_nanos()])
 }
 
 fn hash_settings(recipe: &Recipe) -> Xxh3Default {
@@ -128,7 +136,8 @@ fn digest(path: &Path, cache_folder: &Path) -> io::Result<[u8; 16]> {
         return read_whole();
     }
     let mut key = Xxh3Default::new();
-    stamp(&mut key, &fs::canonicalize(path)?, &metadata)?;
+    key.update(fs::canonicalize(path)?.as_os_str().as_encoded_bytes());
+    key.update(stamp(path)?.map(u128::to_le_bytes).as_flattened());
     // Some tools keep a file's time when they change it.
     io::copy(&mut File::open(path)?.take(STAMPED_BYTES), &mut key)?;
     let note = cache_folder.join(format!("{:032x}{DIGEST_SUFFIX}", key.digest128()));

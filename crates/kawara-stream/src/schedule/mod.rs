@@ -370,7 +370,7 @@ impl Scheduler {
         let mut releases = Vec::new();
         for (number, slab) in (0..).zip(&mut self.pool.slabs) {
             let is_idle = |slab: &mut pool::Slab| {
-                slab.retired_after.is_some_and(|frame| frame <= frames.finished)
+                slab.retired_after.is_some_and(|frame| frame.max(slab.written_before) <= frames.finished)
                     && slab.tenants.iter().flatten().all(|&id| self.tiles[id as usize].state != State::Loading)
             };
             let Some(slab) = slab.take_if(is_idle) else { continue };

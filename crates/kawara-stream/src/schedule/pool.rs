@@ -28,6 +28,8 @@ pub struct Slab {
     vacant: Vec<u32>,
     /// The last frame that may read it, once it is to be released.
     pub retired_after: Option<u64>,
+    /// The last frame before which a tile is copied into it.
+    pub written_before: u64,
 }
 
 #[derive(Debug)]
@@ -97,6 +99,7 @@ impl Pool {
             tenants: vec![None; slots as usize],
             vacant: (0..slots).rev().collect(),
             retired_after: None,
+            written_before: 0,
         });
         Some(Slot { slab: number as u32, index: slab.vacant.pop()? })
     }
@@ -107,6 +110,11 @@ impl Pool {
             slab.tenants[slot.index as usize] = tenant;
             slab.vacant.extend(tenant.is_none().then_some(slot.index));
         }
+    }
+
+    /// Keeps a slot's slab until `frame` has finished, and with it the copy that was submitted before.
+    pub fn note_write(&mut self, slot: Slot, frame: u64) {
+        self.slabs[slot.slab as usize].iter_mut().for_each(|slab| slab.written_before = frame);
     }
 
     pub fn is_open(&self, slot: Slot) -> bool {

@@ -72,6 +72,13 @@ fn stream_debug_pool(uv: vec2f) -> vec3f {
     if image >= count {
         return vec3f();
     }
+    // In the reserved store, an evicted tile may still be mapped to what another has been given.
+    if !stream_has_borders {
+        let texture = stream_texture(image);
+        if stream_pages[stream_tile(texture, stream_texel(texture, fract(cell), 0u), 0u).index] == 0u {
+            return vec3f();
+        }
+    }
     return stream_image(image, fract(cell), 0u).rgb;
 }
 

@@ -18,6 +18,8 @@ const MAX_HEAP_SLOTS: u64 = 128;
 /// Some drivers bind more slowly the more is bound. So once there are more evicted tiles mapped than the pool has
 /// slots, a frame that loads nothing unmaps this many.
 const SWEPT_TILES: usize = 64;
+/// Beyond this many, any frame does. Emptying the pool unmaps them all, which then takes about a second.
+const MOST_STALE_TILES: usize = 1 << 15;
 
 #[derive(Debug)]
 struct Reserved {
@@ -134,7 +136,10 @@ impl TileStore for Reserved {
     }
 
     fn take_unmaps(&mut self, catalog: &Catalog, has_time: bool) -> Vec<(ReservedTexture, TileAddress)> {
-        if has_time && self.mappings.stale_count() > self.heaps.len() * self.heap_slots as usize {
+        let stale = self.mappings.stale_count();
+        if stale >= MOST_STALE_TILES + SWEPT_TILES {
+            self.mappings.sweep(stale - MOST_STALE_TILES);
+        } else if has_time && stale > self.heaps.len() * self.heap_slots as usize {
             self.mappings.sweep(SWEPT_TILES);
         }
         self.mappings.take_unmaps().into_iter().map(|tile| self.address(catalog, tile)).collect()

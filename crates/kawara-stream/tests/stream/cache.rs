@@ -107,6 +107,10 @@ fn a_file_in_use_is_read_again_if_it_looks_changed_or_is_prepared() {
         rig.streamer.set_textures(&textures, &|_| {}).unwrap();
         assert_eq!(rig.settle(&[Pixel::default()])[0][0].round(), shown, "{grey}, {seconds}, {prepares}");
     }
+    // Its pack serves on when it has gone, though it can't be taken into use anew.
+    fs::remove_file(&path).unwrap();
+    assert!(rig.streamer.prepare(&textures, &|_| {}).is_err());
+    rig.streamer.set_textures(&textures, &|_| {}).unwrap();
 }
 
 #[test]

@@ -216,6 +216,12 @@ fn textures_that_stay_are_sharp_at_once_when_others_are_added() {
     rig.streamer.set_textures(&textures, &|_| {}).unwrap();
     assert!(worst(&rig.frame(&view(1, [0.0, 1.0], 0), FrameHints::default()), &sharp) < 0.01);
     assert_eq!(rig.settle(&[Pixel::default()]), [[1.0, 0.0, 1.0, 0.0]]);
+
+    // A second use of the same image takes nothing from the first.
+    rig.settle(&view(1, [0.0, 1.0], 0));
+    textures.push(textures[1].clone());
+    rig.streamer.set_textures(&textures, &|_| {}).unwrap();
+    assert!(worst(&rig.frame(&view(1, [0.0, 1.0], 0), FrameHints::default()), &sharp) < 0.01);
 }
 
 #[test]
