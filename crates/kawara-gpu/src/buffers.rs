@@ -7,7 +7,8 @@ use wgpu::BufferUsages as Usages;
 
 use crate::{Gpu, GpuError, UploadPath};
 
-/// What has gone into a device's buffers through [`Gpu::upload`], [`Gpu::buffer_with`] and [`Gpu::new_buffer`].
+/// What has gone into a device's buffers through [`Gpu::upload`], [`Gpu::buffer_with`], [`Gpu::new_buffer`] and
+/// [`FrameList`](crate::FrameList).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct BufferUploads {
     /// Bytes that the CPU wrote in place.
@@ -23,6 +24,11 @@ pub(crate) struct BufferCounters {
 }
 
 impl BufferCounters {
+    pub fn add(&self, path: UploadPath, bytes: u64) {
+        let counter = if path == UploadPath::Direct { &self.direct_bytes } else { &self.staged_bytes };
+        counter.fetch_add(bytes, Ordering::Relaxed);
+    }
+
     pub fn reset(&self) {
         [&self.direct_bytes, &self.staged_bytes].iter().for_each(|bytes| bytes.store(0, Ordering::Relaxed));
     }
@@ -43,25 +49,8 @@ impl Gpu {
     ///
     /// It is staged on every adapter, since frames in flight must still see the old contents.
     pub fn upload(&self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
-        self.buffer_counters().staged_bytes.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        self.buffer_counters().add(UploadPath::Staged, bytes.len() as u64);
         self.queue.write_buffer(buffer, offset, bytes);
-    }
-
-    /// As [`upload`](Self::upload), with a function that writes all `length` bytes straight into the staging memory.
-    pub fn upload_with(
-        &self,
-        buffer: &wgpu::Buffer,
-        offset: u64,
-        length: u64,
-        write: impl FnOnce(wgpu::WriteOnly<'_, [u8]>),
-    ) {
-        // There is no staging memory if its allocation failed, which `check` reports.
-        if let Some(mut staging) =
-            wgpu::BufferSize::new(length).and_then(|length| self.queue.write_buffer_with(buffer, offset, length))
-        {
-            self.buffer_counters().staged_bytes.fetch_add(length, Ordering::Relaxed);
-            write(staging.slice(..));
-        }
     }
 
     /// A buffer that holds `bytes`, padded with zeros to a multiple of 4.
@@ -121,9 +110,9 @@ impl NewBuffer {
     fn put(&mut self, offset: u64, bytes: &[u8]) {
         let Some(mapping) = &mut self.mapping else { return self.gpu.upload(&self.buffer, offset, bytes) };
         mapping.slice(offset as usize..offset as usize + bytes.len()).copy_from_slice(bytes);
-        let BufferCounters { direct_bytes, staged_bytes } = self.gpu.buffer_counters();
-        let counter = if self.buffer.usage().contains(Usages::MAP_WRITE) { direct_bytes } else { staged_bytes };
-        counter.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        let path =
+            if self.buffer.usage().contains(Usages::MAP_WRITE) { UploadPath::Direct } else { UploadPath::Staged };
+        self.gpu.buffer_counters().add(path, bytes.len() as u64);
     }
 
     /// Hands the buffer to the GPU, which sees all that was written from the next submission on.

@@ -2,14 +2,15 @@
 //!
 //! Start from [`Gpu`]. Beyond wgpu it offers [budgets](Gpu::budgets), [reserved textures](Gpu::reserved_texture),
 //! [refitted acceleration structures](RayScene) and [tile uploads from worker threads](TileUploader), which follow a
-//! [`MemoryPolicy`] fitted to the adapter. Those are done
-//! natively on Vulkan and Direct3D 12; elsewhere there is a plainer path, or a way to ask first.
+//! [`MemoryPolicy`] fitted to the adapter. Those are done natively on Vulkan and Direct3D 12; elsewhere there is a
+//! plainer path, or a way to ask first.
 
 mod adapter;
 mod budget;
 mod buffers;
 mod description;
 mod error;
+mod frame_list;
 mod gpu;
 mod native;
 mod policy;
@@ -30,6 +31,7 @@ pub use description::{
     Tiers, describe_adapters,
 };
 pub use error::GpuError;
+pub use frame_list::FrameList;
 pub use gpu::{Gpu, GpuOptions};
 pub use policy::{AdapterRule, MemoryOverrides, MemoryPolicy, UploadChoice, UploadPath};
 pub use ray_scene::{RayGeometry, RayInstance, RayMesh, RayScene, RaySceneWork};

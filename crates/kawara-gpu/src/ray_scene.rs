@@ -223,12 +223,12 @@ impl RayScene {
         let examples = self.prepare()?;
 
         timer.begin(encoder, SPAN);
-        let update = self.next_update();
+        let (update, checked_before) = (self.next_update(), self.checked.clone());
         if let Some(examples) = &examples {
             self.build_through_wgpu(if self.refit.is_some() { &[] } else { &update.meshes }, examples, encoder);
         }
-        let (work, native_commands) = match &self.refit {
-            Some(refit) => (update.work(), refit.record(&self.structures, &update, &self.gpu.queue)),
+        let (work, native_commands) = match &mut self.refit {
+            Some(refit) => (update.work(), refit.record(&self.gpu, &self.structures, &update)),
             None => {
                 let (rebuilt, instances_uploaded) = (update.meshes.len() + 1, self.structures.instances.len());
                 (RaySceneWork { refitted: 0, rebuilt, instances_uploaded }, Vec::new())
@@ -241,10 +241,9 @@ impl RayScene {
         timer.end(&mut closing);
         let opening = std::mem::replace(encoder, next).finish();
         self.gpu.queue.submit([opening].into_iter().chain(native_commands).chain([closing.finish()]));
-        if let Some(refit) = &self.refit {
-            let in_use = (refit.resources(), self.checked.clone());
-            self.gpu.queue.on_submitted_work_done(|| drop(in_use));
-        }
+        // wgpu frees a structure as soon as no top level lists it, even while earlier frames are still tracing it.
+        let in_use = (self.refit.as_ref().map(|refit| refit.resources()), checked_before, self.checked.clone());
+        self.gpu.queue.on_submitted_work_done(|| drop(in_use));
         Ok(work)
     }
 

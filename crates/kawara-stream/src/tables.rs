@@ -2,13 +2,13 @@
 //! `shaders/tables.wgsl` has the other side.
 
 use crate::Ranking;
-use crate::bindings::{Program, bind_group, buffer, dispatch, pipelines, storage};
+use crate::bindings::{Program, bind_group, dispatch, pipelines, storage};
 use crate::catalog::TileId;
 use crate::feedback::Phase;
 use crate::library::Library;
 use crate::store::MAX_IMAGES;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
-use kawara_gpu::Gpu;
+use kawara_gpu::{FrameList, Gpu};
 use std::collections::BTreeMap;
 use wgpu::BufferUsages;
 
@@ -51,8 +51,8 @@ pub struct Tables {
 #[derive(Debug)]
 struct Publisher {
     pipeline: wgpu::ComputePipeline,
-    group: wgpu::BindGroup,
-    changes: wgpu::Buffer,
+    layout: wgpu::BindGroupLayout,
+    changes: FrameList,
 }
 
 impl Tables {
@@ -91,12 +91,10 @@ impl Tables {
         let state = gpu.buffer_with("virtual texture state", BufferUsages::STORAGE | BufferUsages::COPY_DST, &state);
         let pages = gpu.buffer_with("page table", BufferUsages::STORAGE, cast_slice(pages));
 
-        let publisher = program.map(|(layout, [pipeline])| {
-            let bytes = 8 + 8 * u64::from(catalog.tile_count());
-            let changes = buffer(&gpu.device, CHANGES, bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST);
-            let group =
-                bind_group(&gpu.device, CHANGES, layout, [&changes, &pages].map(wgpu::Buffer::as_entire_binding));
-            Publisher { pipeline: pipeline.clone(), group, changes }
+        let publisher = program.map(|(layout, [pipeline])| Publisher {
+            pipeline: pipeline.clone(),
+            layout: layout.clone(),
+            changes: FrameList::new(CHANGES),
         });
         let weights = match ranking {
             Ranking::Balanced => [0.5, 0.3, 0.2],
@@ -123,10 +121,12 @@ impl Tables {
     pub fn publish(&mut self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, phase: Phase, mip_bias: u32) {
         self.frame = Frame { phase: phase.pixel, pixel_mask: phase.period - 1, mip_bias, ..self.frame };
         gpu.upload(&self.state, 0, bytes_of(&self.frame));
-        let Some(publisher) = self.publisher.as_ref().filter(|_| !self.changes.is_empty()) else { return };
+        let Some(publisher) = self.publisher.as_mut().filter(|_| !self.changes.is_empty()) else { return };
         let count = self.changes.len() as u32;
         let changes = std::mem::take(&mut self.changes).into_iter().map(<[u32; 2]>::from);
-        gpu.upload(&publisher.changes, 0, cast_slice(&std::iter::once([count, 0]).chain(changes).collect::<Vec<_>>()));
-        dispatch(encoder, "publish tiles", &publisher.group, &[(&publisher.pipeline, count)]);
+        let changes: Vec<_> = std::iter::once([count, 0]).chain(changes).collect();
+        let buffers = [&publisher.changes.write(gpu, cast_slice(&changes)), &self.pages];
+        let group = bind_group(&gpu.device, CHANGES, &publisher.layout, buffers.map(wgpu::Buffer::as_entire_binding));
+        dispatch(encoder, "publish tiles", &group, &[(&publisher.pipeline, count)]);
     }
 }

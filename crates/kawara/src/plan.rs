@@ -116,7 +116,7 @@ impl Plan {
         // Without indirect light, what a mirror shows is still lit directly.
         let glossy = effects
             .reflections
-            .then_some(PathRules { bounces: if effects.gi { bouncing.bounces } else { 2 }, ..bouncing });
+            .then_some(PathRules { bounces: if effects.gi { bouncing.bounces.max(2) } else { 2 }, ..bouncing });
         let reference = PathRules { bounces: settings.reference.bounces, is_real_time: 0, ..bouncing };
         let compute_raster = can_compute && settings.visibility.rasterizer != Rasterizer::Hardware;
         let repays_two_phases = visibility::repays_two_phases(gpu, world, compute_raster);

@@ -17,7 +17,7 @@ use wgpu::hal::{
 use super::Object;
 use super::hal::device;
 use crate::ray_scene::{MESH_FLAGS, Structures, TOP_FLAGS};
-use crate::{GpuError, RayInstance, RayMesh, lock};
+use crate::{FrameList, Gpu, GpuError, RayInstance, RayMesh, lock};
 
 /// Meshes share this much scratch memory, or what the largest one needs, and take turns if that isn't enough.
 const SHARED_SCRATCH_BYTES: u64 = 32 << 20;
@@ -41,7 +41,7 @@ pub(crate) struct Update {
 /// The instance buffer and scratch memory of one scene, which wgpu has built without error.
 pub(crate) trait Refit: Debug + Send + Sync {
     /// Queues the upload of the changed instances, and returns the commands that follow it.
-    fn record(&self, scene: &Structures, update: &Update, queue: &wgpu::Queue) -> Vec<wgpu::CommandBuffer>;
+    fn record(&mut self, gpu: &Gpu, scene: &Structures, update: &Update) -> Vec<wgpu::CommandBuffer>;
 
     /// What those commands use without wgpu's knowledge, which must be kept until they are done.
     fn resources(&self) -> Arc<Object>;
@@ -52,7 +52,7 @@ pub(super) struct Refitter<A> {
     device: wgpu::Device,
     instances: wgpu::Buffer,
     /// The changed instances, packed, on their way into `instances`.
-    changes: wgpu::Buffer,
+    changes: FrameList,
     scatter: wgpu::ComputePipeline,
     held: Arc<Held>,
     mesh_sizes: BTreeMap<usize, hal::AccelerationStructureBuildSizes>,
@@ -79,16 +79,13 @@ unsafe fn unguarded<'a, T>(guard: Option<impl Deref<Target = T>>) -> Option<&'a 
 
 impl<A: Api> Refitter<A> {
     pub fn new(owner: &wgpu::Device, scene: &Structures) -> Result<Self, GpuError> {
-        let instance_buffer = |label, item_bytes: u64, usage| {
-            owner.create_buffer(&wgpu::BufferDescriptor {
-                label: Some(label),
-                size: item_bytes * scene.top.get().len() as u64,
-                usage: usage | wgpu::BufferUsages::STORAGE,
-                mapped_at_creation: false,
-            })
-        };
-        let instances = instance_buffer("ray instances", INSTANCE_BYTES, wgpu::BufferUsages::TLAS_INPUT);
-        let changes = instance_buffer("changed ray instances", CHANGE_BYTES, wgpu::BufferUsages::COPY_DST);
+        let instances = owner.create_buffer(&wgpu::BufferDescriptor {
+            label: Some("ray instances"),
+            size: INSTANCE_BYTES * scene.top.get().len() as u64,
+            usage: wgpu::BufferUsages::TLAS_INPUT | wgpu::BufferUsages::STORAGE,
+            mapped_at_creation: false,
+        });
+        let changes = FrameList::new("changed ray instances");
         let scatter = owner.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some("changed ray instances"),
             layout: None,
@@ -159,7 +156,7 @@ impl<A: Api> Refitter<A> {
     }
 
     /// One write serves all: each takes wgpu a staging buffer of its own.
-    fn upload(&self, scene: &Structures, changed: &[usize], queue: &wgpu::Queue, encoder: &mut wgpu::CommandEncoder) {
+    fn upload(&mut self, gpu: &Gpu, scene: &Structures, changed: &[usize], encoder: &mut wgpu::CommandEncoder) {
         if changed.is_empty() {
             return;
         }
@@ -179,7 +176,7 @@ impl<A: Api> Refitter<A> {
             raw.tlas_instance_to_bytes(encoded, &mut bytes);
             bytes.extend((place as u32).to_ne_bytes());
         }
-        queue.write_buffer(&self.changes, 0, &bytes);
+        let changes = self.changes.write(gpu, &bytes);
         let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: Some("changed ray instances"),
             layout: &self.scatter.get_bind_group_layout(0),
@@ -187,7 +184,7 @@ impl<A: Api> Refitter<A> {
                 wgpu::BindGroupEntry {
                     binding: 0,
                     resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                        buffer: &self.changes,
+                        buffer: &changes,
                         offset: 0,
                         size: wgpu::BufferSize::new(bytes.len() as u64),
                     }),
@@ -254,15 +251,15 @@ impl<A: Api> Refitter<A> {
 }
 
 impl<A: Api> Refit for Refitter<A> {
-    fn record(&self, scene: &Structures, update: &Update, queue: &wgpu::Queue) -> Vec<wgpu::CommandBuffer> {
-        let encoder = || self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("refit") });
+    fn record(&mut self, gpu: &Gpu, scene: &Structures, update: &Update) -> Vec<wgpu::CommandBuffer> {
+        let encoder = || gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("refit") });
+        let mut transitions = encoder();
+        self.upload(gpu, scene, &update.changed, &mut transitions);
         let meshes = update.meshes.iter().map(|(key, _)| &scene.meshes[key].triangles);
         let inputs = meshes
             .flat_map(|mesh| [&mesh.positions, &mesh.indices])
             .map(|buffer| (buffer, BufferUses::BOTTOM_LEVEL_ACCELERATION_STRUCTURE_INPUT))
             .chain([(&self.instances, BufferUses::TOP_LEVEL_ACCELERATION_STRUCTURE_INPUT)]);
-        let mut transitions = encoder();
-        self.upload(scene, &update.changed, queue, &mut transitions);
         let inputs = inputs.map(|(buffer, state)| wgpu::BufferTransition { buffer, state });
         transitions.transition_resources(inputs, std::iter::empty());
 

@@ -7,6 +7,8 @@ const NONE = 0xffffffffu;
 const HUGE = 1e18;
 // Keeps divisors and square roots off zero, far below the square of any length in a scene.
 const TINY = 1e-30;
+// Distances within this factor are the same, however they round: a decal's, and that of the wall that it lies in.
+const DECAL_MARGIN = 1.000004;
 
 struct Ray {
     origin: vec3f,

@@ -20,6 +20,8 @@ const FRAMES_TO_STOP: u32 = 4;
 const HISTORY_AFTER_STOPPING: f32 = 2.0;
 /// The share of all light that history may be wrong by after lights change their brightness.
 const TOLERATED_LIGHT_CHANGE: f32 = 0.02;
+/// History is shorter than this only after a sudden change, which leaves nothing in the world worth keeping.
+const SHORTEST_HISTORY: f32 = 4.0;
 /// The pixels between taps in each step of the filter. They share no factor, so that the taps leave no grid.
 const STRIDES: [u32; 4] = [1, 3, 7, 16];
 /// A small picture leaves out the strides that would span its features.
@@ -50,12 +52,16 @@ pub struct Denoiser {
     is_still: bool,
     camera_moved: bool,
     light_change: f32,
-    /// Whether what is stored by position in the world is now in the wrong place.
-    pub anchor_moved: bool,
+    /// For how many frames the light that is stored by position in the world has been worth keeping.
+    pub world_age: u32,
 }
 
 impl Denoiser {
-    pub fn begin_frame(&mut self, view: &View, previous: &View, changes: &Changes, is_still: bool) {
+    /// `light_change` is the share of all light that has come or gone.
+    pub fn begin_frame(&mut self, view: &View, previous: &View, changes: &Changes, light_change: f32, is_still: bool) {
+        // One lamp of many may be all that lights the view. A scene at rest would lose its history soon anyway.
+        let was_at_rest = self.frames_to_forget <= FRAMES_TO_FORGET - FRAMES_TO_STOP;
+        self.light_change = if was_at_rest && light_change > 0.0 { 1.0 } else { light_change };
         self.is_still = is_still;
         self.frames_to_forget = match view.frame {
             0 => 0,
@@ -63,8 +69,8 @@ impl Denoiser {
             _ => self.frames_to_forget.saturating_sub(1),
         };
         self.camera_moved = view.camera != previous.camera;
-        self.anchor_moved = changes.anchor;
-        self.light_change = changes.light_intensity;
+        let is_outdated = view.frame == 0 || changes.anchor || self.longest_history() < SHORTEST_HISTORY;
+        self.world_age = if is_outdated { 0 } else { self.world_age.saturating_add(1) };
     }
 
     /// The most samples that history of the world's light may count for, wherever it is seen from.

@@ -39,6 +39,8 @@ pub struct EnvironmentLight {
     /// From stored texels to cd/m².
     scale: f32,
     sun: Option<Sun>,
+    /// Of the rest, in cd/m².
+    mean_radiance: Vec3,
     background: wgpu::TextureView,
     light: wgpu::TextureView,
     blurred: wgpu::TextureView,
@@ -74,6 +76,7 @@ impl EnvironmentLight {
         Self {
             scale,
             sun,
+            mean_radiance: resample(&mips[mips.len() - 1], [1, 1], None).texels[0],
             background: upload(gpu, "environment", &[background], scale),
             light: upload(gpu, "environment without its sun", &mips, scale),
             blurred: gpu.device.create_texture(&blurred).create_view(&Default::default()),
@@ -95,6 +98,11 @@ impl EnvironmentLight {
 
     pub fn is_black(&self, settings: &EnvironmentSettings) -> bool {
         self.scale * settings.intensity == 0.0
+    }
+
+    /// Over all directions, without the sun.
+    pub fn mean_radiance(&self, settings: &EnvironmentSettings) -> Vec3 {
+        self.mean_radiance * settings.intensity
     }
 
     /// The light that stands in for the environment's sun, if it has one.

@@ -11,9 +11,10 @@ mod resources;
 mod shaders;
 mod submit;
 
+use std::collections::HashMap;
 use std::fmt::{Display, Write};
 
-use kawara_gpu::{Gpu, Timer};
+use kawara_gpu::{FrameList, Gpu, Timer};
 use kawara_stream::Streamer;
 
 pub use encode::Shared;
@@ -37,6 +38,7 @@ pub struct Graph {
     uniform_buffer: wgpu::Buffer,
     uniform_alignment: usize,
     uniforms: Vec<u8>,
+    lists: HashMap<&'static str, FrameList>,
     steps: Vec<Step>,
     /// So many of the first steps can't be [dropped](Self::drop_steps).
     kept_steps: usize,
@@ -87,6 +89,7 @@ impl Graph {
             }),
             uniform_alignment: gpu.device.limits().min_uniform_buffer_offset_alignment as usize,
             uniforms: Vec::new(),
+            lists: HashMap::new(),
             steps: Vec::new(),
             kept_steps: 0,
             parts: Vec::new(),
@@ -128,6 +131,12 @@ impl Graph {
     pub fn uniform(&mut self, name: &'static str, value: &impl bytemuck::NoUninit) {
         let range = self.push_uniform(value);
         self.resources.set(name, range);
+    }
+
+    /// A list that `write` fills for this frame's steps to [bind](Run::bind). A frame has at most one of each name.
+    pub fn list(&mut self, name: &'static str, bytes: usize, write: impl FnOnce(wgpu::WriteOnly<[u8]>)) -> Resource {
+        let list = self.lists.entry(name).or_insert_with(|| FrameList::new(name));
+        Resource::BufferStart(list.write_with(&self.gpu, bytes as u64, write), bytes as u64)
     }
 
     /// Zeroes a buffer.

@@ -29,7 +29,7 @@ fn without_mirrors(whole: Brdf) -> Brdf {
     return brdf;
 }
 
-// As a variable that a branch overwrites, this came out wrong by way of Direct3D 12: it was always the coat's.
+// It is a function because, by way of Direct3D 12, a matrix that a branch overwrites always gets the branch's value.
 fn lobe_frame(brdf: Brdf, is_coat: bool) -> mat3x3f {
     if is_coat {
         return basis_around(brdf.clearcoat_normal);
@@ -46,8 +46,9 @@ fn sample_reflection(brdf: Brdf, lobe: f32, u: vec2f) -> Scattered {
     }
     let alpha = select(brdf.alpha, vec2(alpha_of(brdf.clearcoat_roughness)), is_coat);
     let exact = vec2(square(select(brdf.roughness, brdf.clearcoat_roughness, is_coat)));
-    let half = frame * ggx_sample_normal(select(alpha, exact, is_mirror(alpha.x)), brdf.toward_viewer * frame, u);
-    return Scattered(reflect(-brdf.toward_viewer, half), alpha.y, is_mirror(alpha.x));
+    let followed = select(alpha, exact, is_mirror(alpha.x));
+    let half = frame * ggx_sample_normal(followed, brdf.toward_viewer * frame, u);
+    return Scattered(reflect(-brdf.toward_viewer, half), followed.y, is_mirror(alpha.x));
 }
 
 // The density with which `sample_reflection` draws a direction, per steradian.

@@ -14,8 +14,6 @@ const PIXELS_PER_BUCKET: u64 = 4;
 /// A cell remembers for this many frames for each sample that a pixel may. It ages by frames and not by samples, so
 /// that one which few paths come by isn't the last to learn of a change.
 const FRAMES_PER_SAMPLE: f32 = 2.0;
-/// A pixel's history is shorter than this only after a sudden change, which leaves nothing worth keeping.
-const SHORTEST_HISTORY: f32 = 4.0;
 
 /// Declares the cache, and takes in what the last frame's paths taught it.
 pub fn update(graph: &mut Graph, view: &View, plan: &Plan, denoiser: &Denoiser) {
@@ -23,10 +21,10 @@ pub fn update(graph: &mut Graph, view: &View, plan: &Plan, denoiser: &Denoiser) 
     let slots = u64::from(if plan.radiance_cache { buckets * BUCKET_SLOTS } else { 1 });
     graph.resources.buffer("cache_keys", 4 * slots);
     graph.resources.buffer("cache_cells", CELL_BYTES * slots);
+    graph.uniform("cache_age", &denoiser.world_age);
     if plan.radiance_cache {
-        let history = denoiser.longest_history();
-        let is_outdated = plan.starts_afresh || denoiser.anchor_moved || history < SHORTEST_HISTORY;
-        let kept = if is_outdated { 0.0 } else { 1.0 - 1.0 / (FRAMES_PER_SAMPLE * history) };
+        let kept =
+            if denoiser.world_age == 0 { 0.0 } else { 1.0 - 1.0 / (FRAMES_PER_SAMPLE * denoiser.longest_history()) };
         graph.compute("rays/cells", "refresh").uniform("weight_kept", &kept).items(buckets);
     }
 }

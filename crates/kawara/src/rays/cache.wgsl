@@ -18,6 +18,9 @@ const NEGLIGIBLE_WEIGHT = 0.08;
 const LAST_BOUNCE = 3u;
 const FRAMES_TO_FILL = 16u;
 
+// Frames since the cache was emptied.
+var<uniform> cache_age: u32;
+
 // Rays share a cell only if they come from the same octant, which keeps apart those from either side of a curtain,
 // and if they are about as near to the sun's highlight.
 fn outlook_of(vertex: Vertex) -> u32 {
@@ -35,7 +38,7 @@ fn consult_cache(path: ptr<function, Path>, vertex: ptr<function, Vertex>, dista
     let position = vertex.departure.position;
     // The cells must not show. This also keeps them out of corners, where they could reach through a wall.
     let blur = distance * min(2.0 * path.largest_alpha, 1.0);
-    let is_last = path.bounces >= LAST_BOUNCE && path.largest_alpha > BLURRING_ALPHA && view.frame >= FRAMES_TO_FILL;
+    let is_last = path.bounces >= LAST_BOUNCE && path.largest_alpha > BLURRING_ALPHA && cache_age >= FRAMES_TO_FILL;
     let is_blurred = is_last || blur > ldexp(1.0, cell_level(position));
     let albedo = matte_albedo(vertex.brdf) + glossy_albedo(vertex.brdf);
     if !CACHES || !is_blurred || largest(vertex.brdf.transmitted) > 0.0 || any(albedo < vec3(SMALLEST_ALBEDO)) {

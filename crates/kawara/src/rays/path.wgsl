@@ -201,24 +201,6 @@ fn reach(path: ptr<function, Path>, vertex: ptr<function, Vertex>, hit: Hit) -> 
     return goes_on;
 }
 
-// For a thread that casts its path's rays itself. It casts once, so that threads at different stages of different
-// paths still trace together, and tells whether the path is to depart from `vertex`. `walk` starts as zero.
-fn advance(path: ptr<function, Path>, walk: ptr<function, Walk>, vertex: ptr<function, Vertex>) -> bool {
-    if walk.casts == 0u {
-        *walk = walk_of(*path, has_shadow_ray(*path));
-    }
-    var hit: Hit;
-    if !take_step(walk, &hit) {
-        return false;
-    }
-    walk.casts = 0u;
-    if walk.is_shadow {
-        take_light(path, walk.passing);
-        return false;
-    }
-    return reach(path, vertex, hit);
-}
-
 // One bad sample would stay in the history for good. NaN fails the comparison too.
 fn drop_if_not_finite(path: ptr<function, Path>) {
     path.radiance = select(vec3(0.0), path.radiance, dot(path.radiance, vec3(1.0)) < HUGE);

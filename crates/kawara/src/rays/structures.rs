@@ -17,6 +17,10 @@ use crate::world::{GeometryId, World, flag};
 
 const SEE_THROUGH: u32 = flag::MASKED | flag::TRANSPARENT;
 
+/// `SOLID` and `SEE_THROUGH` in `trace.wgsl`.
+const SOLID_MASK: u8 = 1;
+const SEE_THROUGH_MASK: u8 = 2;
+
 /// All about an instance, but its transform, that its entry depends on.
 #[derive(Clone, Copy, PartialEq)]
 struct Look {
@@ -176,7 +180,7 @@ impl Structures {
             geometry,
             transform: bytemuck::cast(world.instances.records()[first].transform),
             custom_data: first as u32,
-            mask: u8::MAX,
+            mask: if look.is_see_through { SEE_THROUGH_MASK } else { SOLID_MASK },
             intersection_index: (look.is_see_through && self.has_hit_groups).into(),
             flags: wgpu::AccelerationStructureInstanceFlags::empty(),
         });

@@ -23,6 +23,10 @@ const MOST_CASTS = 64u;
 const MOST_REAL_TIME_CASTS = 24u;
 const MOST_BLURRED_CASTS = 5u;
 
+// Instance masks; `SOLID_MASK` and `SEE_THROUGH_MASK` in `structures.rs`.
+const SOLID = 1u;
+const SEE_THROUGH = 2u;
+
 var scene_structure: acceleration_structure;
 
 // Whose ray it is, and how wide: `width + spread * distance` metres.
@@ -42,7 +46,7 @@ fn is_miss(hit: Hit) -> bool {
     return hit.primitive.instance == NONE;
 }
 
-fn cast_between(ray: Ray, start: f32, end: f32, flags: u32, pixel: vec2u) -> Hit {
+fn cast_between(ray: Ray, start: f32, end: f32, flags: u32, mask: u32, pixel: vec2u) -> Hit {
     if COUNTS {
         count(COUNTER_RAYS, pixel, 1u);
     }
@@ -50,10 +54,11 @@ fn cast_between(ray: Ray, start: f32, end: f32, flags: u32, pixel: vec2u) -> Hit
     if !(start < end && dot(abs(ray.origin) + abs(ray.direction), vec3(1.0)) < HUGE) {
         return MISS;
     }
-    return cast_ray(RayDesc(flags, 0xffu, start, end, ray.origin + view.eye, ray.direction));
+    return cast_ray(RayDesc(flags, mask, start, end, ray.origin + view.eye, ray.direction));
 }
 
-// A ray on its way through holes and glass, one cast at a time.
+// A ray on its way through holes and glass, one cast at a time. Were it only cast again from behind each, it would miss
+// a wall that a decal lies in. So after the first, one cast finds what is solid, and the rest look only in front of that.
 struct Walk {
     ray: Ray,
     start: f32,
@@ -70,10 +75,15 @@ struct Walk {
     culls_backs: bool,
     // By this, a blended surface stops the ray as often as its alpha says.
     random: f32,
+    // What the next cast can hit.
+    mask: u32,
+    // The nearest solid surface, while `mask` is SEE_THROUGH.
+    backstop: Hit,
 }
 
 fn surface_walk(ray: Ray, range: vec2f, cone: Cone, most_casts: u32, culls_backs: bool, random: f32) -> Walk {
-    return Walk(ray, range.x, range.y, cone, 0u, most_casts, false, vec3(1.0), culls_backs, random);
+    let mask = SOLID | SEE_THROUGH;
+    return Walk(ray, range.x, range.y, cone, 0u, most_casts, false, vec3(1.0), culls_backs, random, mask, MISS);
 }
 
 struct ShadowRay {
@@ -84,22 +94,37 @@ struct ShadowRay {
 
 fn shadow_walk(shadow: ShadowRay, cone: Cone, most_casts: u32) -> Walk {
     let ray = Ray(shadow.origin, shadow.direction);
-    return Walk(ray, 0.0, shadow.reach, Cone(cone.pixel, cone.width, 0.0), 0u, most_casts, true, vec3(1.0), false, 0.0);
+    var walk = surface_walk(ray, vec2(0.0, shadow.reach), Cone(cone.pixel, cone.width, 0.0), most_casts, false, 0.0);
+    walk.is_shadow = true;
+    return walk;
 }
 
 // Casts once, and tells whether the walk is over.
 fn take_step(walk: ptr<function, Walk>, hit: ptr<function, Hit>) -> bool {
     let cone = walk.cone;
+    let mask = select(SOLID | SEE_THROUGH, walk.mask, HAS_SEE_THROUGH);
     // For a shadow, any hit will do at first. Only if that one lets light by are the surfaces visited in order.
-    let takes_any = walk.is_shadow && walk.casts == 0u;
+    let takes_any = walk.is_shadow && mask != SEE_THROUGH;
     *hit = cast_between(
         walk.ray,
-        walk.start,
-        walk.end,
+        select(walk.start, walk.start / square(DECAL_MARGIN), mask == SOLID),
+        select(walk.end, min(walk.end, walk.backstop.distance * DECAL_MARGIN), HAS_SEE_THROUGH),
         select(RAY_FLAG_NONE, RAY_FLAG_TERMINATE_ON_FIRST_HIT, takes_any),
+        mask,
         cone.pixel,
     );
     walk.casts++;
+    if mask == SOLID && (is_miss(*hit) || !walk.is_shadow) {
+        walk.backstop = *hit;
+        walk.mask = SEE_THROUGH;
+        walk.most_casts++;
+        return false;
+    }
+    if mask == SEE_THROUGH && is_miss(*hit) {
+        *hit = walk.backstop;
+        walk.backstop = MISS;
+        walk.mask = SOLID | SEE_THROUGH;
+    }
     if is_miss(*hit) {
         return true;
     }
@@ -130,7 +155,10 @@ fn take_step(walk: ptr<function, Walk>, hit: ptr<function, Hit>) -> bool {
         }
         walk.random = min((walk.random - tint.a) / (1.0 - tint.a), 0.9999999);
     }
-    walk.start = select(hit.distance * 1.000004 + TINY, walk.start, takes_any);
+    walk.start = select(hit.distance * DECAL_MARGIN + TINY, walk.start, takes_any);
+    walk.mask = select(walk.mask, SOLID, is_see_through && mask != SEE_THROUGH);
+    // Foliage may be given up on, since it soon stops a ray anyway. A few panes don't.
+    walk.most_casts = max(walk.most_casts, select(0u, MOST_REAL_TIME_CASTS, tint.a > 0.0));
     return false;
 }
 

@@ -6,7 +6,7 @@
 // `fn begin_path(item: u32, path: ptr<function, Path>, vertex: ptr<function, Vertex>)`.
 
 #import common/items
-#import rays/path
+#import rays/follow
 #import rays/slots
 
 fn hand_in(path: ptr<function, Path>) {
@@ -73,36 +73,32 @@ fn shade(@builtin(global_invocation_id) thread: vec3u) {
     }
 }
 
-// Finishes what the waves have left, with each thread casting its own rays: mostly a few long paths.
+struct Jobs {
+    // How many paths the waves have left, and how many paths this thread has had.
+    waiting: u32,
+    taken: u32,
+}
+
+fn next_path(jobs: ptr<function, Jobs>, path: ptr<function, Path>, vertex: ptr<function, Vertex>) -> bool {
+    if jobs.taken > 0u {
+        hand_in(path);
+    }
+    if jobs.taken == JOBS_PER_WORKER {
+        return false;
+    }
+    jobs.taken++;
+    let place = atomicAdd(&wave_tally.waves[wave.index].paths_taken, 1u);
+    if place >= jobs.waiting {
+        return start_next(path, vertex);
+    }
+    *path = load_path(wave_paths[listed_path(wave.index - 1u, place)]);
+    return true;
+}
+
+// Finishes what the waves have left: mostly a few long paths.
 fn ray_main(worker: u32) {
-    let waiting = paths_before();
-    var path: Path;
-    var walk: Walk;
-    var taken = 0u;
-    let has_job = worker < waiting || wave.first_item + atomicLoad(&wave_tally.items_taken) < item_end();
-    while has_job {
-        // It lives only from here to `depart`, and so takes no registers during a cast.
-        var vertex = Vertex();
-        var departs = is_under_way(path) && advance(&path, &walk, &vertex);
-        if !is_under_way(path) {
-            if taken > 0u {
-                hand_in(&path);
-            }
-            if taken == JOBS_PER_WORKER {
-                return;
-            }
-            taken++;
-            let place = atomicAdd(&wave_tally.waves[wave.index].paths_taken, 1u);
-            if place < waiting {
-                path = load_path(wave_paths[listed_path(wave.index - 1u, place)]);
-            } else if start_next(&path, &vertex) {
-                departs = path.vertices == 0u;
-            } else {
-                return;
-            }
-        }
-        if departs {
-            depart(&path, vertex);
-        }
+    var jobs = Jobs(paths_before(), 0u);
+    if worker < jobs.waiting || wave.first_item + atomicLoad(&wave_tally.items_taken) < item_end() {
+        follow_paths(&jobs);
     }
 }

@@ -70,12 +70,16 @@ impl Renderer {
         plan.is_repeatable = is_still || plan.reference.is_some();
         self.world.follow(&self.scene, camera.position, plan.starts_afresh);
         self.world.lights.group(&self.scene.lights, &self.world.placement, plan.light_culling, plan.starts_afresh);
-        let has_changed = plan.starts_afresh || self.world.changes.any() || view.camera != previous.camera;
+        // Only temporal anti-aliasing can carry its mean over to another render scale.
+        let is_rescaled = view.size != previous.size && !plan.aa.is_jittered();
+        let has_changed =
+            plan.starts_afresh || self.world.changes.any() || view.camera != previous.camera || is_rescaled;
         self.still_frames = if has_changed { 0 } else { self.still_frames + 1 };
         if has_changed {
             self.streamer.unsettle();
         }
-        self.denoiser.begin_frame(&view, &previous, &self.world.changes, is_still);
+        let light_change = self.world.share_of_light_changed(&self.scene);
+        self.denoiser.begin_frame(&view, &previous, &self.world.changes, light_change, is_still);
 
         let gpu = self.graph.gpu.clone();
         gpu.poll()?;

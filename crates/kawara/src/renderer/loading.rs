@@ -11,6 +11,10 @@ use crate::graph::Graph;
 use crate::settings::{Settings, TextureSettings};
 use crate::world::{Materials, World};
 
+/// With more vertices and indices than this, geometry may be too large for the adapter, which must be said before a
+/// long bake. The time that loading side by side would save is then a small part of the whole.
+const MOST_ITEMS_BESIDE_TEXTURES: usize = 1 << 23;
+
 /// Makes the two side by side, since each waits much of its time for the driver or the disk.
 pub fn load(
     graph: &mut Graph,
@@ -23,9 +27,12 @@ pub fn load(
     let mut open = || open_streamer(graph, &textures, &settings.textures, progress);
     let upload =
         || tracing::debug_span!("upload").in_scope(|| World::new(&gpu, scene, materials, &settings.environment));
+    let meshes = scene.meshes.iter().chain(scene.instances.iter().map(|instance| &scene.meshes[instance.mesh]));
+    let is_large =
+        meshes.map(|mesh| mesh.positions.len() + mesh.indices.len()).sum::<usize>() > MOST_ITEMS_BESIDE_TEXTURES;
     // No other thread may submit while reserved tiles are mapped, and one of rayon's must not wait for a thread that
     // needs rayon.
-    if settings.textures.store == Store::Reserved || rayon::current_thread_index().is_some() {
+    if is_large || settings.textures.store == Store::Reserved || rayon::current_thread_index().is_some() {
         return Ok((upload()?, open()?));
     }
     std::thread::scope(|threads| {

@@ -234,7 +234,7 @@ impl Default for Effects {
 pub struct RaySettings {
     /// The API that rays go through.
     pub backend: RayBackend,
-    /// The most bounces of indirect light. Dim paths end early, so more cost little except in white rooms.
+    /// The most bounces; 1 is direct light only. Dim paths end early, so more cost little except in white rooms.
     pub bounces: u32,
     /// Pixels with a stable history skip frames. Off is less noisy in motion, and traces about three times the rays.
     pub adaptive: bool,

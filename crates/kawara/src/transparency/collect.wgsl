@@ -15,8 +15,6 @@ const ROUND_DEPTHS = 1u;
 const LIMITS = 7u;
 // A thread allocates for a square of this many pixels a side, so that few queue for the totals.
 const SPAN = 4u;
-// A decal that lies in an opaque surface is in front of it, however their depths round.
-const DECAL_MARGIN = 1.000004;
 
 struct GrowingLayer {
     // Positive floats order as their bits do.

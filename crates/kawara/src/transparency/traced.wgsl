@@ -3,6 +3,7 @@
 
 #import rays/cache
 #import rays/direct_shadows
+#import rays/follow
 #import transparency/shade
 
 const TRACES = true;
@@ -72,13 +73,46 @@ fn rules_for(brdf: Brdf, lobe: u32) -> PathRules {
     return rules;
 }
 
-fn take_lobe(arriving: ptr<function, Arriving>, lobe: u32, found: vec3f, normal: vec3f) {
+fn with_lobe(before: Arriving, lobe: u32, found: vec3f, normal: vec3f) -> Arriving {
+    var arriving = before;
     if lobe == LOBE_MATTE && !TRACES_GLASS && AMBIENT {
         arriving.glossy *= saturate(luminance(found) / max(luminance(environment_matte(normal)), TINY));
     }
     arriving.matte = select(arriving.matte, found, lobe == LOBE_MATTE);
     arriving.glossy = select(arriving.glossy, found, lobe == LOBE_GLOSSY);
     arriving.refracted = select(arriving.refracted, found, lobe == LOBE_REFRACTED);
+    return arriving;
+}
+
+// A path for each of a layer's lobes.
+struct Jobs {
+    vertex: Vertex,
+    cone: Cone,
+    random: Random,
+    // A bit for each lobe that is still to come.
+    wanted: u32,
+    lobe: u32,
+    arriving: Arriving,
+}
+
+fn next_path(jobs: ptr<function, Jobs>, path: ptr<function, Path>, vertex: ptr<function, Vertex>) -> bool {
+    let brdf = jobs.vertex.brdf;
+    if jobs.lobe != NONE {
+        drop_if_not_finite(path);
+        jobs.arriving = with_lobe(jobs.arriving, jobs.lobe, teach_cache(*path), brdf.normal);
+    }
+    if jobs.wanted == 0u {
+        return false;
+    }
+    let lobe = firstTrailingBit(jobs.wanted);
+    jobs.lobe = lobe;
+    jobs.wanted &= jobs.wanted - 1u;
+    *vertex = Vertex(jobs.vertex.departure, lobe_of(brdf, lobe), jobs.vertex.boundary);
+    let random = Random(jobs.random.index, hash(jobs.random.seed + lobe));
+    *path = path_from_surface(jobs.cone, rules_for(brdf, lobe), random);
+    path.culls_backs = true;
+    path.is_sharp = !blurs(brdf, jobs.vertex.boundary);
+    return true;
 }
 
 fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
@@ -94,38 +128,14 @@ fn trace_layer(layer: LitLayer, unblocked: Arriving) -> Arriving {
         arriving.picked = passing.of_picked;
     }
 
-    var wanted = u32(TRACES_MATTE && largest(matte_albedo(layer.brdf)) > 0.0) << LOBE_MATTE
+    let wanted = u32(TRACES_MATTE && largest(matte_albedo(layer.brdf)) > 0.0) << LOBE_MATTE
         | u32(TRACES_GLASS && largest(glossy_albedo(layer.brdf)) > 0.0) << LOBE_GLOSSY
         | u32(TRACES_GLASS && bends(layer.brdf, layer.boundary)) << LOBE_REFRACTED;
-    var path: Path;
-    var walk: Walk;
-    var lobe = NONE;
-    // One loop for all steps of all lobes, as in `workers.wgsl`, so that the path tracer is compiled once. With a loop
-    // for each path inside one for the lobes, vkd3d-proton 3.0 never finishes translating this shader.
-    while TRACES_MATTE || TRACES_GLASS {
-        var vertex = Vertex();
-        var departs = is_under_way(path) && advance(&path, &walk, &vertex);
-        if !is_under_way(path) {
-            if lobe != NONE {
-                drop_if_not_finite(&path);
-                take_lobe(&arriving, lobe, teach_cache(path), layer.brdf.normal);
-            }
-            if wanted == 0u {
-                break;
-            }
-            lobe = firstTrailingBit(wanted);
-            wanted &= wanted - 1u;
-            vertex = Vertex(departure, lobe_of(layer.brdf, lobe), layer.boundary);
-            path = path_from_surface(cone, rules_for(layer.brdf, lobe), Random(first.index, hash(first.seed + lobe)));
-            path.culls_backs = true;
-            path.is_sharp = !blurs(layer.brdf, layer.boundary);
-            departs = true;
-        }
-        if departs {
-            depart(&path, vertex);
-        }
+    var jobs = Jobs(Vertex(departure, layer.brdf, layer.boundary), cone, first, wanted, NONE, arriving);
+    if TRACES_MATTE || TRACES_GLASS {
+        follow_paths(&jobs);
     }
-    return arriving;
+    return jobs.arriving;
 }
 
 fn ray_main(item: u32) {

@@ -97,10 +97,10 @@ impl<T: Pod> GpuArray<T> {
             bytes.extend((index as u32).to_ne_bytes());
             bytes.extend_from_slice(bytemuck::bytes_of(&self.items[index]));
         }
-        let patches = graph.gpu.buffer_with("patches", wgpu::BufferUsages::STORAGE, &bytes);
+        let patches = graph.list(self.name, bytes.len(), |mut memory| memory.copy_from_slice(&bytes));
         graph.pass("scene_uploads");
         let step = graph.compute("world/scatter", "scatter").uniform("item_words", &(size_of::<T>() as u32 / 4));
-        step.bind("patches", &patches).bind("list_out", buffer).items(bytes.len() as u32 / 4);
+        step.bind("patches", patches).bind("list_out", buffer).items(bytes.len() as u32 / 4);
     }
 }
 

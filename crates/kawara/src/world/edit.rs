@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 use kawara_gpu::Gpu;
 use kawara_scene::{Instance, Light, Material, Mesh, Scene};
 
+use super::flux::FLUX_PER_CANDELA;
 use super::instances::surface_flags;
 use super::lights::is_directional;
 use super::{StoredMesh, World, flag, mesh};
@@ -80,25 +81,28 @@ impl World {
         attached
     }
 
-    /// Takes in a material that was `old`. Its instances are visited only if they are now drawn in another way.
+    /// Takes in a material that was `old`. Its instances are visited only if they now shine or are drawn in another way.
     pub fn update_material(&mut self, scene: &Scene, index: usize, old: &Material, users: impl Iterator<Item = usize>) {
         // Of a mesh, only whether it has colours bears on what a material does to the flags.
         let meshes = [Mesh::default(), Mesh { colors: vec![glam::Vec4::ONE], ..Default::default() }];
         let flags = |material| meshes.each_ref().map(|mesh| surface_flags(material, mesh));
         self.changes.surfaces = true;
-        let (was, is) = (old.emissive, scene.materials[index].emissive);
-        let change = (is - was).abs().element_sum() / was.max(is).element_sum().max(f32::MIN_POSITIVE);
-        self.changes.emitters |= change > 0.0;
-        self.changes.light_intensity = self.changes.light_intensity.max(change);
-        if flags(old) != flags(&scene.materials[index]) {
-            users.for_each(|user| self.update_instance(scene, user));
+        let new = &scene.materials[index];
+        let (change, is_drawn_otherwise) = ((new.emissive - old.emissive).abs(), flags(old) != flags(new));
+        self.changes.emitters |= change != Vec3::ZERO;
+        if change != Vec3::ZERO || is_drawn_otherwise {
+            for user in users {
+                self.changes.flux += self.flux_of_instance(scene, user, change);
+                if is_drawn_otherwise {
+                    self.update_instance(scene, user);
+                }
+            }
         }
     }
 
     /// Takes in all of the scene's lights, which were `old`.
     pub fn update_lights(&mut self, scene: &Scene, old: &[Light]) {
-        let change = self.lights.replace(old, &scene.lights);
-        self.changes.light_intensity = self.changes.light_intensity.max(change);
+        self.changes.flux += FLUX_PER_CANDELA * self.lights.replace(old, &scene.lights);
         self.update_directional_lights(scene);
     }
 
@@ -110,9 +114,8 @@ impl World {
 
     /// Takes in one light, which was `old` or is a new last one.
     pub fn update_light(&mut self, scene: &Scene, index: usize, old: Option<&Light>) {
-        let change = self.lights.set(&scene.lights, index, old);
+        self.changes.flux += FLUX_PER_CANDELA * self.lights.set(&scene.lights, index, old);
         self.changes.lights = true;
-        self.changes.light_intensity = (self.changes.light_intensity + change).min(1.0);
         if is_directional(&scene.lights[index]) || old.is_some_and(is_directional) {
             self.update_directional_lights(scene);
         }
@@ -122,13 +125,13 @@ impl World {
     pub fn update_directional_lights(&mut self, scene: &Scene) {
         let change = self.lights.sort_directional(&scene.lights, self.environment.sun(&self.environment_settings));
         self.changes.lights = true;
-        self.changes.light_intensity = self.changes.light_intensity.max(change);
+        self.changes.flux += self.flux_per_lux() * change;
     }
 
     pub fn update_environment(&mut self, gpu: &Gpu, scene: &Scene) {
         self.environment = EnvironmentLight::new(gpu, scene.environment.as_ref());
         self.update_directional_lights(scene);
         self.changes.surfaces = true;
-        self.changes.light_intensity = 1.0;
+        self.changes.flux = f32::INFINITY;
     }
 }

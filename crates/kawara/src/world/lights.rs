@@ -132,7 +132,6 @@ pub struct Lights {
     directional_places: Vec<usize>,
     gaps: Vec<usize>,
     local_count: usize,
-    /// Of all local lights, over the three channels.
     summed_intensity: f64,
     far_field: FarField,
     /// The local lights that were set one by one since the last frame; `None` if all lights must go up.
@@ -163,8 +162,18 @@ impl Lights {
         self.directional.len() as u32
     }
 
-    /// Takes in the local lights of a list that was `old`, and gives the change in their intensity as a share of the
-    /// whole, from 0 to 1. [`sort_directional`](Self::sort_directional) must follow.
+    /// The candela of all local lights, over the three channels.
+    pub fn summed_intensity(&self) -> f32 {
+        self.summed_intensity as f32
+    }
+
+    /// The lux of all directional lights, over the three channels.
+    pub fn summed_illuminance(&self) -> f32 {
+        self.sun.iter().chain(&self.directional).map(|light| light.intensity.element_sum()).sum()
+    }
+
+    /// Takes in the local lights of a list that was `old`, and gives the candela by which they differ, over the three
+    /// channels. [`sort_directional`](Self::sort_directional) must follow.
     pub fn replace(&mut self, old: &[Light], new: &[Light]) -> f32 {
         let (mut change, mut keeps_kinds) = (IntensityChange::default(), old.len() == new.len());
         for (old, new) in old.iter().zip(new) {
@@ -192,7 +201,7 @@ impl Lights {
         self.far_field.note_new_members();
     }
 
-    /// Picks the sun, and gives the change in the directional lights as [`replace`](Self::replace) does.
+    /// Picks the sun, and gives the lux by which the directional lights differ.
     pub fn sort_directional(&mut self, lights: &[Light], environment_sun: Option<Light>) -> f32 {
         let mut new: Vec<_> =
             self.directional_places.iter().map(|&place| lights[place]).chain(environment_sun).collect();
@@ -200,9 +209,9 @@ impl Lights {
         let sun = new.pop();
         let change = |old: &[Light], new: &[Light]| {
             let [old, new] = [old, new].map(|lights| lights.iter().map(|light| light.intensity).sum::<Vec3>());
-            (new - old).abs().element_sum() / new.max(old).element_sum().max(f32::MIN_POSITIVE)
+            (new - old).abs().element_sum()
         };
-        let change = change(self.sun.as_slice(), sun.as_slice()).max(change(&self.directional, &new));
+        let change = change(self.sun.as_slice(), sun.as_slice()) + change(&self.directional, &new);
         if new.len() != self.directional.len() {
             self.far_field.note_new_members();
         }
@@ -303,41 +312,33 @@ impl Lights {
         graph.uniform("light_set", &set);
         array::declare_computed(graph, "lights", count, LIGHT_BYTES)?;
         array::declare_computed(graph, "light_spheres", count, SPHERE_BYTES)?;
-        let edits = array::declare_computed(graph, "light_edits", count, EDIT_BYTES as u64)?;
         self.far_field.declare(graph, count)?;
         if ["lights", "light_spheres", "light_shares"].iter().any(|name| graph.resources.is_new(name)) {
             self.upload_all();
         }
-        self.upload_moves(graph, count)?;
+        self.upload_moves(graph);
         if self.has_had_spots || !self.directional.is_empty() {
-            self.upload::<EDIT_BYTES>(graph, &edits, self.local(scene), placement);
+            self.upload::<EDIT_BYTES>(graph, self.local(scene), placement);
         } else {
-            self.upload::<POINT_EDIT_BYTES>(graph, &edits, self.local(scene), placement);
+            self.upload::<POINT_EDIT_BYTES>(graph, self.local(scene), placement);
         }
         self.far_field.gather(graph, count);
         Ok(())
     }
 
     /// Edits are as the scene is now, so they may follow.
-    fn upload_moves(&self, graph: &mut Graph, listed_count: u32) -> Result<(), Error> {
-        let positions = array::declare_computed(graph, "light_positions", listed_count, size_of::<Vec3>() as u64)?;
+    fn upload_moves(&self, graph: &mut Graph) {
         if self.changed.is_some() && !self.moved.is_empty() {
-            let count = self.moved.len() as u32;
-            graph.gpu.upload(&positions, 0, bytemuck::cast_slice(&self.moved));
+            let bytes = bytemuck::cast_slice(&self.moved);
+            let positions = graph.list("light_positions", bytes.len(), |mut memory| memory.copy_from_slice(bytes));
             graph.pass("scene_uploads");
-            graph.compute("world/lights_place", "shift").uniform("moved_count", &count).items(count);
+            let shift = graph.compute("world/lights_place", "shift");
+            shift.bind("light_positions", positions).items(self.moved.len() as u32);
         }
-        Ok(())
     }
 
     /// Sends the first `BYTES` of each changed light's edit.
-    fn upload<const BYTES: usize>(
-        &self,
-        graph: &mut Graph,
-        edits: &wgpu::Buffer,
-        local: LocalLights,
-        placement: &Placement,
-    ) {
+    fn upload<const BYTES: usize>(&self, graph: &mut Graph, local: LocalLights, placement: &Placement) {
         let (first_local, changed) = (self.directional.len(), self.changed.as_ref().map(Marks::list));
         let count = changed.map_or(first_local + self.local_count, <[_]>::len);
         if count == 0 {
@@ -349,7 +350,7 @@ impl Lights {
             let edit = Edit { position, range, intensity, index_and_kind, direction, angles };
             bytemuck::pod_read_unaligned::<[u8; BYTES]>(&bytemuck::bytes_of(&edit)[..BYTES])
         };
-        graph.gpu.upload_with(edits, 0, (count * BYTES) as u64, |memory| {
+        let edits = graph.list("light_edits", count * BYTES, |memory| {
             let (memory, _) = memory.into_chunks::<BYTES>();
             if let Some(changed) = changed {
                 return memory.write_iter(changed.iter().map(|&at| edit((first_local + at, local.light(at)))));
@@ -360,7 +361,7 @@ impl Lights {
         });
         graph.pass("scene_uploads");
         let place = graph.compute("world/lights_place", "place");
-        place.uniform("edit_list", &[count as u32, BYTES as u32 / 4]).items(count as u32);
+        place.bind("light_edits", edits).uniform("edit_words", &(BYTES as u32 / 4)).items(count as u32);
     }
 }
 
@@ -383,11 +384,10 @@ impl IntensityChange {
         self.difference += (new - old).abs().element_sum();
     }
 
-    /// Changes the summed intensity, and gives the share of it that differs.
+    /// Changes the summed intensity, and gives the difference.
     fn apply(self, sum: &mut f64) -> f32 {
-        let whole = sum.max(*sum + self.gain) as f32;
         *sum += self.gain;
-        (self.difference / whole.max(f32::MIN_POSITIVE)).min(1.0)
+        self.difference
     }
 }
 

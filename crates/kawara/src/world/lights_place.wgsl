@@ -3,15 +3,9 @@
 #import common/items
 #import world/far_field
 
-struct EditList {
-    count: u32,
-    // In each `Edit` of `lights.rs`. A list of point lights alone leaves out the last five.
-    words: u32,
-}
-
-var<uniform> edit_list: EditList;
+// In each `Edit` of `lights.rs`. A list of point lights alone leaves out the last five.
+var<uniform> edit_words: u32;
 var<storage> light_edits: array<u32>;
-var<uniform> moved_count: u32;
 var<storage> light_positions: array<array<f32, 3>>;
 var<storage, read_write> lights_out: array<Light>;
 // Round all that each light reaches, kept apart so that culling reads nothing else.
@@ -40,10 +34,10 @@ fn sphere_round_light(light: Light) -> vec4f {
 
 @compute @workgroup_size(ITEM_GROUP)
 fn place(@builtin(global_invocation_id) thread: vec3u) {
-    if item_index(thread) >= edit_list.count {
+    let first = item_index(thread) * edit_words;
+    if first >= arrayLength(&light_edits) {
         return;
     }
-    let first = item_index(thread) * edit_list.words;
     let range = clamp(bitcast<f32>(light_edits[first + 3u]), 1.0 / HUGE, HUGE);
     var light: Light;
     light.position = edit_vector(first);
@@ -74,7 +68,7 @@ fn place(@builtin(global_invocation_id) thread: vec3u) {
 // Moves the point and spot lights, and changes nothing else about them.
 @compute @workgroup_size(ITEM_GROUP)
 fn shift(@builtin(global_invocation_id) thread: vec3u) {
-    if item_index(thread) >= moved_count {
+    if item_index(thread) >= arrayLength(&light_positions) {
         return;
     }
     let index = light_set.directional_count + item_index(thread);

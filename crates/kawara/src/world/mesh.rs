@@ -287,7 +287,7 @@ fn cluster(positions: &[Vec3], triangles: &[[u32; 3]]) -> Vec<[u32; 3]> {
         (bytemuck::cast::<_, [f32; 6]>([corners.iter().sum::<Vec3>() / 3.0, facing]), index as u32)
     };
     let mut keys: Vec<_> = triangles.par_iter().enumerate().map(key).collect();
-    spatial::order(&mut keys, CLUSTER_TRIANGLES as usize);
+    spatial::order(&mut keys, CLUSTER_TRIANGLES as usize, true);
     keys.into_iter().map(|(_, index)| triangles[index as usize]).collect()
 }
 

@@ -3,6 +3,7 @@
 mod array;
 mod edit;
 mod far_field;
+mod flux;
 mod instances;
 mod lights;
 mod marks;
@@ -63,8 +64,8 @@ pub struct Changes {
     pub anchor: bool,
     /// History was dropped, as it is after a frame that failed and so never ran its steps.
     pub history: bool,
-    /// The change in the lights' brightness as a share of the whole, from 0 to 1.
-    pub light_intensity: f32,
+    /// By how much the sources of light differ; see `flux.rs`.
+    flux: f32,
 }
 
 impl Changes {
@@ -84,6 +85,8 @@ pub struct World {
     pub changes: Changes,
     /// Whether the host has changed anything that the radius depends on since it was measured.
     pub is_resized: bool,
+    /// Of all emissive instances, if it has been summed since they changed.
+    emitted_flux: Option<f32>,
     environment_settings: EnvironmentSettings,
     clamp_sampler: wgpu::Sampler,
 }
@@ -104,6 +107,7 @@ impl World {
             environment: EnvironmentLight::new(gpu, scene.environment.as_ref()),
             changes: Changes::default(),
             is_resized: false,
+            emitted_flux: None,
             environment_settings: *settings,
             clamp_sampler: gpu.device.create_sampler(&wgpu::SamplerDescriptor {
                 mag_filter: linear,

@@ -9,7 +9,7 @@ const PARALLEL_ITEMS: usize = 1 << 14;
 
 /// Sorts `items` into the leaves of a k-d tree over their keys. Every aligned run of `leaf` times a power of two
 /// items is one node, so the tree needs no pointers, and every leaf but the last is full.
-pub fn order<const AXES: usize>(items: &mut [([f32; AXES], u32)], leaf: usize) {
+pub fn order<const AXES: usize>(items: &mut [([f32; AXES], u32)], leaf: usize, is_parallel: bool) {
     if items.len() <= leaf {
         return;
     }
@@ -22,11 +22,11 @@ pub fn order<const AXES: usize>(items: &mut [([f32; AXES], u32)], leaf: usize) {
     let split = items.len().div_ceil(leaf).next_power_of_two() / 2 * leaf;
     items.select_nth_unstable_by(split, |a, b| a.0[widest].total_cmp(&b.0[widest]));
     let (first, second) = items.split_at_mut(split);
-    if second.len() > PARALLEL_ITEMS {
-        rayon::join(|| order(first, leaf), || order(second, leaf));
+    if is_parallel && second.len() > PARALLEL_ITEMS {
+        rayon::join(|| order(first, leaf, true), || order(second, leaf, true));
     } else {
-        order(first, leaf);
-        order(second, leaf);
+        order(first, leaf, false);
+        order(second, leaf, false);
     }
 }
 
@@ -61,11 +61,11 @@ struct Sort {
 }
 
 impl Sort {
-    /// The order, and the size of its leaves.
-    fn result(&self) -> &(Vec<u32>, f32) {
+    /// The order, and the size of its leaves. A sort on the side must not use rayon, whose thread may be the one that waits.
+    fn result(&self, is_parallel: bool) -> &(Vec<u32>, f32) {
         self.result.get_or_init(|| {
             let mut keys = self.keys.clone();
-            order(&mut keys, LEAF);
+            order(&mut keys, LEAF, is_parallel);
             let items: Vec<_> = keys.into_iter().map(|(_, item)| item).collect();
             let size = sampled_size(&items, |item| self.keys[item].0.into());
             (items, size)
@@ -96,13 +96,13 @@ impl Order {
             let sort = start();
             (self.pending, self.changes) = (Some(sort.clone()), 0);
             // If the thread can't start, the sort is done when it is due.
-            _ = std::thread::Builder::new().name("kawara sort".into()).spawn(move || _ = sort.result());
+            _ = std::thread::Builder::new().name("kawara sort".into()).spawn(move || _ = sort.result(false));
             None
         } else {
             self.pending.take_if(|_| self.changes >= SORTING_CHANGES)
         };
         if let Some(sort) = &finished {
-            (self.items, self.size_when_sorted) = sort.result().clone();
+            (self.items, self.size_when_sorted) = sort.result(true).clone();
             self.sorted_count = self.items.len();
         }
         self.items.extend(self.items.len() as u32..count as u32);

@@ -4,12 +4,12 @@ use std::f32::consts::PI;
 use std::path::Path;
 
 use kawara::glam::{DVec3, Vec3};
-use kawara::scene::{Environment, Material, TextureBinding, TextureSlot};
+use kawara::scene::{AlphaMode, Environment, Material, TextureBinding, TextureSlot};
 use kawara::{Camera, Picture, Renderer, Scene};
 
 use crate::compare::{assert_pixels_match, assert_tiles_match, color, mean};
 use crate::materials::furnace;
-use crate::shadows::{chequer, is_hole, under_the_occluders};
+use crate::shadows::{chequer, is_hole, under_the_occluders, walls_with_a_decal};
 use crate::stage::*;
 
 const EFFECTS: &str = "effects.shadows=true effects.ao=true effects.reflections=true effects.gi=true";
@@ -63,7 +63,7 @@ fn a_pipeline_and_inline_queries_give_the_same_picture_every_time() {
             &scene,
             &scene.cameras[0],
             ROOM_SIZE,
-            &format!("{EFFECTS} still_frames=6 {}", backends(&gpu)[backend]),
+            &format!("{EFFECTS} still_frames=20 {}", backends(&gpu)[backend]),
         )
     });
     assert_tiles_match(&pipeline, &inline, 4, 0.02);
@@ -78,8 +78,9 @@ fn paths_come_out_the_same_however_many_of_their_rays_go_in_waves() {
     // Two paths for each of so many pixels are more than there are slots. A still picture takes them in two batches,
     // and a live frame as slots come free.
     let size = [400, 340];
-    let [alone, in_waves] = [0, 3].map(|waves| {
-        let settings = exact(&format!("{EFFECTS} still_frames=1 rays.bounces=5 rays.waves={waves}"));
+    let [inline, pipeline] = backends(&gpu);
+    let [alone, in_waves, again] = [(0, pipeline), (3, inline), (3, inline)].map(|(waves, backend)| {
+        let settings = exact(&format!("{EFFECTS} {backend} still_frames=1 rays.bounces=5 rays.waves={waves}"));
         let mut renderer = Renderer::new(&gpu, scene.clone(), settings).unwrap();
         renderer.render(&camera, size).unwrap();
         let live = renderer.radiance().unwrap();
@@ -87,6 +88,7 @@ fn paths_come_out_the_same_however_many_of_their_rays_go_in_waves() {
         [live, renderer.radiance().unwrap()]
     });
     (0..2).for_each(|kind| assert_tiles_match(&in_waves[kind], &alone[kind], 20, 0.01));
+    assert!(again[1] == in_waves[1]);
 }
 
 #[test]
@@ -169,6 +171,33 @@ fn a_mirror_shows_a_masked_chequer() {
 }
 
 #[test]
+fn a_mirror_shows_the_wall_in_the_holes_of_a_decal() {
+    let (gpu, red) = (gpu!(), Material { double_sided: true, ..unlit([1.0, 0.0, 0.0]) });
+    let expected = floor_picture(&under_the_occluders(), [16, 16], |_| Vec3::X);
+    for mut scene in walls_with_a_decal(&red, &red) {
+        add(&mut scene, floor([0.0; 3], 4.0), mirror());
+        scene.environment = Some(Environment::uniform(Vec3::Z));
+        for changes in backends(&gpu).map(|backend| format!("effects.reflections=true still_frames=2 {backend}")) {
+            assert_pixels_match(&render(&gpu, &scene, &under_the_occluders(), [16, 16], &changes), &expected, 0.02);
+        }
+    }
+}
+
+#[test]
+fn light_that_came_through_many_panes_bounces_on() {
+    let gpu = gpu!();
+    let pane = Material { alpha: AlphaMode::Blend, base_color: Vec3::ZERO.extend(0.1), ..matte([0.0; 3]) };
+    // The sun reaches the floor through six panes, and the wall only by way of the floor.
+    let panes = (0..6).map(|pane| floor([0.0, 9.0 + pane as f32, 0.0], 4.0));
+    let solid = [floor([0.0; 3], 2.0), quad(Vec3::Y, Vec3::X * 2.0, Vec3::Y)].map(|mesh| (mesh, matte([0.8; 3])));
+    let scene = scene_of(solid.into_iter().chain(panes.map(|mesh| (mesh, pane.clone()))), [sun([0.0, -1.0, 0.0], PI)]);
+    let camera = looking([0.0, 1.0, 2.0], [0.0, 1.0, 0.0]);
+    let [real_time, reference] = [&format!("{EFFECTS} still_frames=32"), "mode=reference reference.samples=128"]
+        .map(|changes| render(&gpu, &scene, &camera, [32, 32], changes));
+    assert_tiles_match(&real_time, &reference, 16, 0.1);
+}
+
+#[test]
 fn a_mirror_is_sharp_however_far_away_the_thing_that_it_shows() {
     let gpu = gpu!();
     // The edge of a lamp 100 m up, which the narrowest lobe of a highlight would spread over half a metre.
@@ -226,6 +255,39 @@ fn a_still_view_does_not_crawl_and_a_light_switched_off_is_gone_at_once() {
             0.12,
         );
     }
+}
+
+#[test]
+fn the_one_lamp_in_view_is_gone_at_once_however_bright_the_rest() {
+    let (gpu, (mut scene, _)) = (gpu!(), room("room_points"));
+    scene.lights = vec![scene.lights[0], point_light([50.0, 0.0, 0.0], 1e5, Some(1.0))];
+    let camera = scene.cameras[0].clone();
+    let mut renderer = Renderer::new(&gpu, scene, exact(EFFECTS)).unwrap();
+    renderer.settle(&camera, ROOM_SIZE).unwrap();
+    assert!(mean(&renderer.radiance().unwrap()).x > 0.01);
+    renderer.remove_light(0).unwrap();
+    renderer.render(&camera, ROOM_SIZE).unwrap();
+    assert_eq!(mean(&renderer.radiance().unwrap()), Vec3::ZERO);
+}
+
+#[test]
+fn a_faint_flicker_leaves_the_rest_of_the_picture_steady() {
+    let (gpu, (mut scene, _)) = (gpu!(), room("room_panel"));
+    let (camera, diode) = (scene.cameras[0].clone(), scene.materials.len());
+    let glowing = |level: f32| Material { emissive: Vec3::splat(level), ..matte([0.0; 3]) };
+    add(&mut scene, sphere([0.0, 0.1, 0.0], 0.005, 4), glowing(1.0));
+    let candle = scene.lights.len();
+    scene.lights.push(point_light([0.0, 0.5, 0.0], 1e-4, None));
+    let mut renderer = Renderer::new(&gpu, scene, exact(EFFECTS)).unwrap();
+    let mut next_frame = |frame: u32| {
+        let level = 1.0 + (frame % 2) as f32;
+        renderer.set_material(diode, glowing(level)).unwrap();
+        renderer.set_light(candle, point_light([0.0, 0.5, 0.0], 1e-4 * level, None)).unwrap();
+        renderer.render(&camera, ROOM_SIZE).unwrap();
+        renderer.radiance().unwrap()
+    };
+    let frames = Vec::from_iter((0..32).map(&mut next_frame));
+    assert_tiles_match(&frames[31], &frames[30], 4, 0.06);
 }
 
 #[test]

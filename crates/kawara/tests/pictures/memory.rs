@@ -60,6 +60,37 @@ fn both_upload_paths_give_one_picture_and_only_staging_copies_the_scene() {
 }
 
 #[test]
+fn what_moves_in_every_frame_is_copied_only_when_staged() {
+    const COUNT: usize = 400;
+    let (Some(direct), Some(staged)) = (gpu_on(UploadPath::Direct), gpu_on(UploadPath::Staged)) else { return };
+    let place = |index: usize, frame: usize| [0.005 * index as f64 - 1.0, 0.6, 0.2 * frame as f64 - 0.5];
+    let lights = |frame| (0..COUNT).map(move |index| point_light(place(index, frame), 0.01, Some(1.0)));
+    let mut scene = scene_of([floor([0.0; 3], 1.0), ball(0.0, 3)].map(|mesh| (mesh, matte([0.5; 3]))), lights(0));
+    scene.instances.extend((0..4 * COUNT).map(|index| Instance::new(1, 1, at(9.0 + index as f64, 0.0, 0.0))));
+
+    let [in_place, copied] = [&direct, &staged].map(|gpu| {
+        let mut renderer = Renderer::new(gpu, scene.clone(), exact("effects.shadows=true")).unwrap();
+        renderer.render(&from_above(), SIZE).unwrap();
+        let before = gpu.buffer_uploads().staged_bytes;
+        // No frame waits for the one before.
+        for frame in 1..=4 {
+            if frame % 2 == 0 {
+                renderer.move_lights(&Vec::from_iter((0..COUNT).map(|index| place(index, frame).into()))).unwrap();
+            } else {
+                renderer.edit_lights(|list| *list = lights(frame).collect()).unwrap();
+            }
+            for index in (1..4 * COUNT).step_by(100) {
+                renderer.set_transform(index, at(index as f64 / 2000.0, 0.0, -0.2 * frame as f64)).unwrap();
+            }
+            renderer.render(&from_above(), SIZE).unwrap();
+        }
+        (renderer.radiance().unwrap(), gpu.buffer_uploads().staged_bytes - before)
+    });
+    assert_pixels_match(&in_place.0, &copied.0, 0.0);
+    assert!(copied.1 > 2 * (12 + 32) * COUNT as u64 && in_place.1 < 1024, "{} and {}", copied.1, in_place.1);
+}
+
+#[test]
 fn meshes_arrive_in_holes_and_in_new_room_while_frames_are_in_flight() {
     for gpu in [UploadPath::Direct, UploadPath::Staged].into_iter().filter_map(gpu_on) {
         let parts = [ball(-0.8, 12), floor([0.0; 3], 1.0)].map(|mesh| (mesh, matte([0.5; 3])));

@@ -55,11 +55,12 @@ fn each_of_64_coloured_lights_casts_its_shadow_with_one_ray_a_pixel() {
     let expected = floor_picture(&under_the_occluders(), [48, 48], |point| under_canopy(&lights, point));
     for backend in backends(&gpu) {
         let mut renderer =
-            Renderer::new(&gpu, canopy(lights), exact(&format!("{SHADOWS} {backend} still_frames=64"))).unwrap();
+            Renderer::new(&gpu, canopy(lights), exact(&format!("{SHADOWS} {backend} still_frames=48"))).unwrap();
         renderer.settle(&under_the_occluders(), [48, 48]).unwrap();
         assert_tiles_match(&renderer.radiance().unwrap(), &expected, 8, 0.06);
+        renderer.cut();
         renderer.count_work(&under_the_occluders(), [48, 48]).unwrap();
-        assert!((0.2..=1.0).contains(&renderer.statistics().rays.per_pixel.unwrap()));
+        assert_eq!(renderer.statistics().rays.per_pixel, Some(1.0));
     }
 }
 
@@ -124,10 +125,65 @@ fn a_masked_chequer_casts_a_chequered_shadow() {
     }
 }
 
+/// A sheet of `wall` at a height of one metre, with the [`chequer`] in its plane. Either may win a tie.
+pub fn walls_with_a_decal(wall: &Material, decal: &Material) -> [Scene; 2] {
+    [false, true].map(|is_wall_first| {
+        let mut scene = chequer(decal.clone());
+        add(&mut scene, floor([0.0, 1.0, 0.0], 1.0), wall.clone());
+        scene.instances.rotate_left(is_wall_first.into());
+        scene
+    })
+}
+
+#[test]
+fn no_light_gets_through_a_wall_at_the_holes_of_a_decal() {
+    let gpu = gpu!();
+    for mut scene in walls_with_a_decal(&matte([1.0; 3]), &matte([1.0; 3])) {
+        add(&mut scene, floor([0.0; 3], 4.0), matte([1.0; 3]));
+        scene.lights.push(sun([0.0, -1.0, 0.0], PI));
+        for backend in backends(&gpu) {
+            let picture = render(&gpu, &scene, &under_the_occluders(), [32, 32], &format!("{SHADOWS} {backend}"));
+            assert_eq!(mean(&picture), Vec3::ZERO);
+        }
+    }
+}
+
+#[test]
+fn a_file_with_positions_only_casts_a_shadow_whatever_its_indices() {
+    let (gpu, folder, lights) = (gpu!(), tempfile::tempdir().unwrap(), [point_light([0.21, 2.0, -0.13], 5.0, None)]);
+    let expected = floor_picture(&under_the_occluders(), [48, 48], |point| under_canopy(&lights, point));
+    let square = floor([0.0, 1.0, 0.0], 0.25);
+    let corners = Vec::from_iter(square.indices.iter().map(|&index| square.positions[index as usize]));
+    let data = [bytemuck::cast_slice(&corners), bytemuck::bytes_of(&[0_u16, 1, 2, 3, 4, 5]), &[0, 1, 2, 3, 4, 5]];
+    std::fs::write(folder.path().join("square.bin"), data.concat()).unwrap();
+    for indices in ["", r#", "indices": 1"#, r#", "indices": 2"#] {
+        let path = folder.path().join("square.gltf");
+        let text = r#"{
+            "asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}], "nodes": [{"mesh": 0}],
+            "meshes": [{"primitives": [{"attributes": {"POSITION": 0} INDICES}]}],
+            "buffers": [{"uri": "square.bin", "byteLength": 90}], "bufferViews": [{"buffer": 0, "byteLength": 90}],
+            "accessors": [
+                {"bufferView": 0, "componentType": 5126, "count": 6, "type": "VEC3", "min": [-1, 1, -1], "max": [1, 1, 1]},
+                {"bufferView": 0, "byteOffset": 72, "componentType": 5123, "count": 6, "type": "SCALAR"},
+                {"bufferView": 0, "byteOffset": 84, "componentType": 5121, "count": 6, "type": "SCALAR"}
+            ]
+        }"#;
+        std::fs::write(&path, text.replace("INDICES", indices)).unwrap();
+        let mut scene = Scene { lights: lights.into(), environment: None, ..Scene::load(path).unwrap() };
+        add(&mut scene, floor([0.0; 3], 4.0), matte([1.0; 3]));
+        for backend in backends(&gpu) {
+            let changes = format!("{SHADOWS} {backend} still_frames=2");
+            assert_pixels_match(&render(&gpu, &scene, &under_the_occluders(), [48, 48], &changes), &expected, 0.02);
+        }
+    }
+}
+
 #[test]
 fn a_coarse_sphere_has_no_acne_and_a_smooth_terminator_at_any_scale() {
     let gpu = gpu!();
-    for (scale, backend) in [1e-3, 1.0, 1e4].into_iter().zip(backends(&gpu).into_iter().cycle()) {
+    for (scale, backend) in
+        [1e-3, 1.0, 1e4].into_iter().flat_map(|scale| backends(&gpu).map(|backend| (scale, backend)))
+    {
         let mut scene = scene_of([(sphere([0.0; 3], 0.5, 8), matte([1.0; 3]))], [sun([-1.0, -0.3, -0.1], PI)]);
         scene.instances[0].transform =
             DAffine3::from_scale(DVec3::splat(scale)) * DAffine3::from_translation(DVec3::splat(3.0));
@@ -147,7 +203,7 @@ fn a_coarse_sphere_has_no_acne_and_a_smooth_terminator_at_any_scale() {
 #[test]
 fn shadows_stay_in_contact_from_a_millimetre_to_ten_kilometres() {
     let gpu = gpu!();
-    for scale in [1e-3, 1e4] {
+    for (scale, backend) in [1e-3, 1e4].into_iter().flat_map(|scale| backends(&gpu).map(|backend| (scale, backend))) {
         // The sheet hovers by a five-hundredth of the scene, and the low sun carries its shadow four pixels on.
         let parts = [(floor([0.0; 3], 1.0), matte([1.0; 3])), (floor([-1.0, 0.004, 0.0], 1.0), matte([1.0; 3]))];
         let mut scene = scene_of(parts, [sun([62.5, -1.0, 0.0], 100.0)]);
@@ -157,7 +213,7 @@ fn shadows_stay_in_contact_from_a_millimetre_to_ten_kilometres() {
             projection: Projection::Orthographic { half_height: scale as f32 },
             ..from_above()
         };
-        let picture = render(&gpu, &scene, &camera, [32, 32], SHADOWS);
+        let picture = render(&gpu, &scene, &camera, [32, 32], &format!("{SHADOWS} {backend}"));
         let dark: Vec<_> = (0..32).filter(|&x| color(&picture, x, 16).x < 0.05).collect();
         assert_eq!(dark, [16, 17, 18, 19], "at a scale of {scale}");
     }
