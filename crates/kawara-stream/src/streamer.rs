@@ -318,6 +318,7 @@ impl Streamer {
             self.await_arrival()?;
             self.start_loads(FLUSH_TILES)?;
         }
+        self.scheduler.forget_arrival_order();
         Ok(())
     }
 

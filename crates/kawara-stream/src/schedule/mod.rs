@@ -170,13 +170,20 @@ impl Scheduler {
     }
 
     /// Takes one frame's feedback. It is complete if it came from every pixel, and then earlier ones don't count.
+    ///
+    /// Scores and the order of requests depend on how the GPU's threads ran, and would decide which tile gets which
+    /// slot, and so the last bits of samples. A complete report is for a picture that waits for all, and ignores both.
     pub fn report(&mut self, requests: &[Request], is_complete: bool) {
         self.report += 1;
         let oldest = if is_complete { self.report } else { self.report + 1 - STALE_REPORTS };
         self.fresh_from = self.fresh_from.max(oldest);
         let is_streamed =
             |request: &&Request| self.tiles.get(request.tile as usize).is_some_and(|tile| tile.state != State::Pinned);
-        let requests: Vec<Request> = requests.iter().filter(is_streamed).copied().collect();
+        let mut requests: Vec<Request> = requests.iter().filter(is_streamed).copied().collect();
+        if is_complete {
+            requests.iter_mut().for_each(|request| request.score = 0);
+            requests.sort_unstable_by_key(|request| request.tile);
+        }
 
         self.classes.iter_mut().for_each(|class| class.demand = [0; BIASES]);
         requests.iter().for_each(|request| self.count(request.tile));
@@ -394,6 +401,19 @@ impl Scheduler {
         } else {
             self.tiles[load.tile as usize].state = State::Leaving;
             self.wait_for(load.tile);
+        }
+    }
+
+    /// Puts the tiles of the latest report in an order for eviction that doesn't depend on when each arrived.
+    pub fn forget_arrival_order(&mut self) {
+        for ClassState { resident, .. } in &mut self.classes {
+            let is_latest = |&id: &TileId| self.tiles[id as usize].wanted_in == self.report;
+            let mut latest: Vec<_> = resident.iter(&self.links).filter(is_latest).collect();
+            latest.sort_unstable();
+            for id in latest {
+                resident.remove(&mut self.links, id);
+                resident.push_back(&mut self.links, id);
+            }
         }
     }
 

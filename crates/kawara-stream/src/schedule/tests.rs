@@ -171,6 +171,31 @@ proptest! {
     }
 
     #[test]
+    fn after_complete_feedback_no_slot_depends_on_scores_or_timing(
+        views in prop::collection::vec(requests(), 1..8),
+        slabs in 4..30u32,
+    ) {
+        let [first, second] = [false, true].map(|is_backwards| {
+            let mut model = Model::new(slabs);
+            for mut view in views.iter().flat_map(|view| [view.clone(), view.clone()]) {
+                if is_backwards {
+                    view.reverse();
+                    view.iter_mut().for_each(|request| request.score = !request.score);
+                }
+                model.frames.finished = model.frames.begun;
+                model.scheduler.report(&view, true);
+                model.frame(200);
+                while let Some(last) = model.loading.len().checked_sub(1) {
+                    model.finish(if is_backwards { last } else { 0 }, true);
+                }
+                model.scheduler.forget_arrival_order();
+            }
+            model.contents
+        });
+        prop_assert_eq!(first, second);
+    }
+
+    #[test]
     fn complete_feedback_gives_the_least_bias_that_fits(view in requests(), slabs in 0..20u32) {
         let mut model = Model::new(slabs);
         model.scheduler.report(&view, true);
