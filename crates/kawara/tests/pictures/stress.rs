@@ -211,7 +211,9 @@ fn adding_and_removing_the_same_things_takes_no_more_memory() {
         }
         Ok(gpu_bytes(&gpu))
     };
-    assert_eq!(churn(4).unwrap(), churn(20).unwrap());
+    let (early, late) = (churn(4).unwrap(), churn(64).unwrap());
+    // The allocator counts the padding before a buffer, which varies. The least leak, a light's upload, is twice this.
+    assert!(late <= early + 64 * 16, "the GPU's memory grew from {early} to {late} bytes");
 }
 
 #[test]
