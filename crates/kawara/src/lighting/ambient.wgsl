@@ -5,7 +5,7 @@
 
 fn ambient_glossy(brdf: Brdf) -> vec3f {
     var normal = brdf.normal;
-    if HAS_LAYERS && brdf.layered {
+    if HAS_ANISOTROPY && brdf.layered {
         // A stretched lobe mirrors much as a surface curved along the stretch would (McAuley 2015, "Rendering the
         // World of Far Cry 4").
         let across = cross(brdf.normal, brdf.tangent);

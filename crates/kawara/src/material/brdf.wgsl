@@ -70,11 +70,11 @@ fn brdf_of(surface: Surface, toward_viewer: vec3f) -> Brdf {
     var dielectric = surface.reflectance * surface.specular;
     var metal = surface.base_color;
     var table = lobe_albedos(brdf.n_dot_v, surface.roughness).rg;
-    if brdf.layered {
-        if surface.iridescence > 0.0 {
-            dielectric = under_film(dielectric, surface, brdf.n_dot_v);
-            metal = under_film(metal, surface, brdf.n_dot_v);
-        }
+    if HAS_IRIDESCENCE && surface.iridescence > 0.0 {
+        dielectric = under_film(dielectric, surface, brdf.n_dot_v);
+        metal = under_film(metal, surface, brdf.n_dot_v);
+    }
+    if HAS_ANISOTROPY && brdf.layered {
         brdf.alpha.x = mix(brdf.alpha.x, 1.0, square(surface.anisotropy));
         let along = surface.anisotropy_direction - surface.normal * dot(surface.normal, surface.anisotropy_direction);
         brdf.tangent = normalize_or(along, basis_around(surface.normal)[0]);
@@ -109,11 +109,13 @@ fn add_layers(brdf: ptr<function, Brdf>, surface: Surface) {
     let coat_table = lobe_albedos(coat_cosine, surface.clearcoat_roughness);
     brdf.clearcoat = surface.clearcoat * (CLEARCOAT_REFLECTANCE * coat_table.x + coat_table.y);
 
-    // At grazing angles the sheen model reflects more than it receives, and is scaled back.
-    let sheen_albedo = lobe_albedos(brdf.n_dot_v, surface.sheen_roughness).b;
-    brdf.sheen_roughness = surface.sheen_roughness;
-    brdf.sheen_scale = surface.sheen_color * (1.0 - brdf.clearcoat) / max(sheen_albedo, 1.0);
-    brdf.sheen = brdf.sheen_scale * sheen_albedo;
+    if HAS_SHEEN {
+        // At grazing angles the sheen model reflects more than it receives, and is scaled back.
+        let sheen_albedo = lobe_albedos(brdf.n_dot_v, surface.sheen_roughness).b;
+        brdf.sheen_roughness = surface.sheen_roughness;
+        brdf.sheen_scale = surface.sheen_color * (1.0 - brdf.clearcoat) / max(sheen_albedo, 1.0);
+        brdf.sheen = brdf.sheen_scale * sheen_albedo;
+    }
 
     let remaining = max(1.0 - brdf.clearcoat - largest(brdf.sheen), 0.0);
     brdf.head_on *= remaining;
@@ -136,7 +138,7 @@ fn sharpest_roughness(brdf: Brdf) -> f32 {
 }
 
 fn specular_frame(brdf: Brdf) -> mat3x3f {
-    if HAS_LAYERS && brdf.layered {
+    if HAS_ANISOTROPY && brdf.layered {
         return mat3x3(brdf.tangent, cross(brdf.normal, brdf.tangent), brdf.normal);
     }
     return basis_around(brdf.normal);
@@ -152,13 +154,19 @@ fn reflected(brdf: Brdf, toward_light: vec3f) -> vec3f {
     let n_dot_h = dot(brdf.normal, half);
     let grazing = fresnel_weight(dot(half, toward_light));
     let fresnel = mix(brdf.head_on, brdf.grazing, grazing);
+    var specular = ggx(brdf.alpha.x, n_dot_h, brdf.n_dot_v, n_dot_l);
     if !HAS_LAYERS || !brdf.layered {
-        return (brdf.diffuse / PI + fresnel * ggx(brdf.alpha.x, n_dot_h, brdf.n_dot_v, n_dot_l)) * n_dot_l;
+        return (brdf.diffuse / PI + fresnel * specular) * n_dot_l;
     }
 
-    let frame = specular_frame(brdf);
-    let specular = ggx_anisotropic(brdf.alpha, half * frame, brdf.toward_viewer * frame, toward_light * frame);
-    let fuzz = brdf.sheen_scale * sheen(brdf.sheen_roughness, n_dot_h, brdf.n_dot_v, n_dot_l);
+    if HAS_ANISOTROPY {
+        let frame = specular_frame(brdf);
+        specular = ggx_anisotropic(brdf.alpha, half * frame, brdf.toward_viewer * frame, toward_light * frame);
+    }
+    var fuzz = vec3(0.0);
+    if HAS_SHEEN {
+        fuzz = brdf.sheen_scale * sheen(brdf.sheen_roughness, n_dot_h, brdf.n_dot_v, n_dot_l);
+    }
     let coat_cosines = max(brdf.clearcoat_normal * mat3x3(half, brdf.toward_viewer, toward_light), vec3(1e-4));
     let coat = ggx(alpha_of(brdf.clearcoat_roughness), coat_cosines.x, coat_cosines.y, coat_cosines.z) * coat_cosines.z;
     let coat_fresnel = brdf.clearcoat_scale * mix(CLEARCOAT_REFLECTANCE, 1.0, grazing);

@@ -239,12 +239,12 @@ fn evaluate_material(point: SurfacePoint, footprint: Footprint) -> Surface {
             }
         }
     }
-    if HAS_LAYERS && material.anisotropy > 0.0 && !needs_tangents {
+    if HAS_ANISOTROPY && material.anisotropy > 0.0 && !needs_tangents {
         needs_tangents = true;
         tangent_uvs = vertex_uvs(point, 0u);
     }
     var frame = mat3x3(vec3(0.0), vec3(0.0), normalize_or(vertex_normals(point) * point.weights, point.face_normal));
-    if (HAS_TEXTURES || HAS_LAYERS) && needs_tangents {
+    if (HAS_TEXTURES || HAS_ANISOTROPY) && needs_tangents {
         frame = tangent_frame(point, frame[2], tangent_uvs);
     }
 

@@ -75,7 +75,11 @@ pub struct Materials {
     uses: Vec<(usize, Usage)>,
     /// The reverse of that.
     texture_ids: HashMap<(usize, UsageKey), u32>,
+    /// Whether any has had a layer, and which of the rarer ones.
     pub has_layers: bool,
+    pub has_sheen: bool,
+    pub has_anisotropy: bool,
+    pub has_iridescence: bool,
 }
 
 /// A [`Usage`] that can be hashed: its kind, and its cutoff's bits or its channel.
@@ -91,6 +95,9 @@ impl Materials {
             uses: Vec::new(),
             texture_ids: HashMap::new(),
             has_layers: false,
+            has_sheen: false,
+            has_anisotropy: false,
+            has_iridescence: false,
         };
         (0..scene.materials.len()).for_each(|index| materials.write_records(scene, index));
         materials.describe_new_uses(scene);
@@ -132,6 +139,9 @@ impl Materials {
         }
         *self.records.get_mut(index) = record(material, first_texture);
         self.has_layers |= is_layered(material);
+        self.has_sheen |= material.sheen_color.max_element() > 0.0;
+        self.has_anisotropy |= material.anisotropy > 0.0;
+        self.has_iridescence |= material.iridescence > 0.0;
     }
 
     /// Those of `textures` that stand for one of the scene's.

@@ -168,6 +168,9 @@ impl World {
         let features = [
             ("TEXTURES", !self.materials.textures.is_empty()),
             ("LAYERS", self.materials.has_layers),
+            ("SHEEN", self.materials.has_sheen),
+            ("ANISOTROPY", self.materials.has_anisotropy),
+            ("IRIDESCENCE", self.materials.has_iridescence),
             ("THIN_PRIMITIVES", has(flag::LINES | flag::POINTS)),
             ("SEE_THROUGH", has(flag::MASKED | flag::TRANSPARENT)),
             ("FAR_FIELD", self.lights.has_stand_ins()),
