@@ -53,8 +53,6 @@ pub struct Plan {
     pub counts: bool,
     /// Whether history was dropped before this frame.
     pub starts_afresh: bool,
-    /// Whether the frame must come out the same every time.
-    pub is_repeatable: bool,
 }
 
 impl Plan {
@@ -142,7 +140,6 @@ impl Plan {
             aa: if is_reference || settings.show != Show::Color { AntiAliasing::None } else { settings.aa },
             counts: false,
             starts_afresh: false,
-            is_repeatable: false,
         })
     }
 

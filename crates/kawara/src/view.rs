@@ -27,6 +27,8 @@ pub struct View {
     /// Scales texture footprints.
     pub texture_scale: f32,
     pub transparent_background: bool,
+    /// Whether the frame must come out the same every time.
+    pub is_repeatable: bool,
 }
 
 /// `View` in `view.wgsl`.
@@ -53,6 +55,8 @@ pub struct ViewUniform {
     texture_scale: f32,
     transparent_background: u32,
     is_light: u32,
+    is_repeatable: u32,
+    padding: [u32; 3],
 }
 
 /// How far a step of one pixel moves a ray: `height + spread * distance` along `up`, and likewise along `right`.
@@ -179,6 +183,8 @@ impl View {
             texture_scale: self.texture_scale,
             transparent_background: self.transparent_background.into(),
             is_light: 0,
+            is_repeatable: self.is_repeatable.into(),
+            padding: [0; 3],
         }
     }
 
@@ -194,6 +200,7 @@ impl View {
             frame: 0,
             texture_scale: 1.0,
             transparent_background: false,
+            is_repeatable: false,
         };
         ViewUniform { near: camera.near.unwrap_or(-UNLIMITED), is_light: 1, ..view.uniform(&view, placement) }
     }

@@ -35,6 +35,8 @@ struct View {
     transparent_background: u32,
     // Whether it is a shadow map's, which sees the backs of triangles too, and no lines or points.
     is_light: u32,
+    // Whether the frame must come out the same every time.
+    is_repeatable: u32,
 }
 
 var<uniform> view: View;

@@ -23,6 +23,8 @@ fn trace_direct_shadows(departure: Departure, cone: Cone, faces_sun: bool, picke
         let incoming = incoming_light(light, departure.position);
         let direction = toward_disc(incoming.direction, light.angular_radius, u);
         var walk = shadow_walk(shadow_ray_from(departure, direction, incoming.distance), cone, MOST_REAL_TIME_CASTS);
+        // The sun's blocker sets the width of its penumbra, and only the nearest is the same every time.
+        walk.takes_any = step == 1u || view.is_repeatable == 0u;
         var hit: Hit;
         while !take_step(&walk, &hit) {}
         if step == 0u {

@@ -69,6 +69,8 @@ struct Walk {
     most_casts: u32,
     // A shadow ray goes through all that isn't opaque, and any other stops at the first surface that it meets.
     is_shadow: bool,
+    // Whether any hit will do at first. Only if that one lets light by are the surfaces then visited in order.
+    takes_any: bool,
     // The fraction of a shadow ray's light that is left. Glass tints and absorbs it, but doesn't bend it.
     passing: vec3f,
     // Whether it passes the backs that the rasteriser would cull.
@@ -83,7 +85,7 @@ struct Walk {
 
 fn surface_walk(ray: Ray, range: vec2f, cone: Cone, most_casts: u32, culls_backs: bool, random: f32) -> Walk {
     let mask = SOLID | SEE_THROUGH;
-    return Walk(ray, range.x, range.y, cone, 0u, most_casts, false, vec3(1.0), culls_backs, random, mask, MISS);
+    return Walk(ray, range.x, range.y, cone, 0u, most_casts, false, false, vec3(1.0), culls_backs, random, mask, MISS);
 }
 
 struct ShadowRay {
@@ -96,6 +98,7 @@ fn shadow_walk(shadow: ShadowRay, cone: Cone, most_casts: u32) -> Walk {
     let ray = Ray(shadow.origin, shadow.direction);
     var walk = surface_walk(ray, vec2(0.0, shadow.reach), Cone(cone.pixel, cone.width, 0.0), most_casts, false, 0.0);
     walk.is_shadow = true;
+    walk.takes_any = true;
     return walk;
 }
 
@@ -103,8 +106,7 @@ fn shadow_walk(shadow: ShadowRay, cone: Cone, most_casts: u32) -> Walk {
 fn take_step(walk: ptr<function, Walk>, hit: ptr<function, Hit>) -> bool {
     let cone = walk.cone;
     let mask = select(SOLID | SEE_THROUGH, walk.mask, HAS_SEE_THROUGH);
-    // For a shadow, any hit will do at first. Only if that one lets light by are the surfaces visited in order.
-    let takes_any = walk.is_shadow && mask != SEE_THROUGH;
+    let takes_any = walk.takes_any && mask != SEE_THROUGH;
     *hit = cast_between(
         walk.ray,
         select(walk.start, walk.start / square(DECAL_MARGIN), mask == SOLID),
@@ -130,6 +132,11 @@ fn take_step(walk: ptr<function, Walk>, hit: ptr<function, Hit>) -> bool {
     }
     var tint = vec4(0.0, 0.0, 0.0, 1.0);
     let is_see_through = HAS_SEE_THROUGH && hit.see_through != 0u;
+    // A driver's trees differ from one build to the next, and with them which hit comes first, and whose tiles it asks for.
+    if is_see_through && takes_any && view.is_repeatable != 0u {
+        walk.mask = SOLID;
+        return false;
+    }
     if (is_see_through || walk.culls_backs) && walk.casts < walk.most_casts {
         let point = surface_point(hit.primitive, walk.ray);
         if is_see_through {

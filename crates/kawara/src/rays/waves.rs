@@ -31,7 +31,7 @@ pub struct Paths {
 /// `configure` adds the shader's own constants and bindings to a step.
 pub fn follow(graph: &mut Graph, view: &View, plan: &Plan, paths: &Paths, configure: impl Fn(Run) -> Run) {
     let waves = plan.waves.min(paths.longest);
-    let slots = if waves == 0 { 1 } else { slot_count(graph, view, plan, paths.most) };
+    let slots = if waves == 0 { 1 } else { slot_count(graph, view, paths.most) };
     graph.resources.buffer("wave_slots", SLOT_BYTES * u64::from(slots));
     graph.resources.buffer("wave_paths", 8 * u64::from(slots));
     graph.resources.buffer("wave_rays", 8 * u64::from(slots));
@@ -39,7 +39,7 @@ pub fn follow(graph: &mut Graph, view: &View, plan: &Plan, paths: &Paths, config
 
     // A live frame starts its paths as slots come free, and leaves those that found none to the last shader. That one
     // may round otherwise, so a repeatable frame takes them in batches that fit, and no path depends on its turn.
-    let batch = if plan.is_repeatable && waves > 0 { slots } else { paths.most };
+    let batch = if view.is_repeatable && waves > 0 { slots } else { paths.most };
     for first in (0..paths.most).step_by(batch as usize) {
         let items = batch.min(paths.most - first);
         let wave = |index: u32| [index, first, first + items, slots];
@@ -62,8 +62,8 @@ pub fn follow(graph: &mut Graph, view: &View, plan: &Plan, paths: &Paths, config
 }
 
 /// Most pixels of a live frame skip it, and each batch of a repeatable one waits for its own longest path.
-fn slot_count(graph: &Graph, view: &View, plan: &Plan, most_paths: u32) -> u32 {
-    let wanted = view.pixel_capacity() / if plan.is_repeatable { 1 } else { 2 };
+fn slot_count(graph: &Graph, view: &View, most_paths: u32) -> u32 {
+    let wanted = view.pixel_capacity() / if view.is_repeatable { 1 } else { 2 };
     let budget = graph.gpu.description().budgets.first().map_or(u64::MAX, |pool| pool.budget_bytes / BUDGET_PARTS);
     let affordable = wanted.min(budget / SLOT_BYTES).clamp(FULL_GPU.into(), MOST_SLOTS.into());
     let slots = (affordable as u32).clamp(most_paths.div_ceil(MOST_BATCHES), most_paths);

@@ -67,7 +67,6 @@ impl Renderer {
         let _span = tracing::debug_span!("frame").entered();
         let (view, previous) = self.next_view(camera, size, &plan, is_still)?;
         plan.starts_afresh = view.frame == 0;
-        plan.is_repeatable = is_still || plan.reference.is_some();
         self.world.follow(&self.scene, camera.position, plan.starts_afresh);
         self.world.lights.group(&self.scene.lights, &self.world.placement, plan.light_culling, plan.starts_afresh);
         // Only temporal anti-aliasing can carry its mean over to another render scale.
@@ -188,6 +187,7 @@ impl Renderer {
             frame,
             texture_scale: if sharpens { anti_alias::TEXTURE_SCALE * scale } else { 1.0 },
             transparent_background: self.settings.transparent,
+            is_repeatable: is_still || plan.reference.is_some(),
         };
         view.validate(&self.graph.gpu)?;
         Ok((view.clone(), previous.cloned().unwrap_or(view)))
