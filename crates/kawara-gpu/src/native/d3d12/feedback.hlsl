@@ -22,9 +22,16 @@ SamplerState repeat_u : register(s1);
 SamplerState repeat_v : register(s2);
 SamplerState repeat_both : register(s3);
 
-void write(Sample taken, SamplerState filter) {
-    maps[NonUniformResourceIndex(taken.texture_index)].WriteSamplerFeedbackGrad(
-        textures[NonUniformResourceIndex(taken.texture_index)], filter, taken.uv, taken.uv_dx, taken.uv_dy);
+// All active lanes have the same `index`.
+void write(Sample taken, uint index) {
+    FeedbackTexture2D<KIND> map = maps[index];
+    Texture2D<float4> paired = textures[index];
+    switch (taken.repeat & 3) {
+        case 0: map.WriteSamplerFeedbackGrad(paired, clamp_both, taken.uv, taken.uv_dx, taken.uv_dy); break;
+        case 1: map.WriteSamplerFeedbackGrad(paired, repeat_u, taken.uv, taken.uv_dx, taken.uv_dy); break;
+        case 2: map.WriteSamplerFeedbackGrad(paired, repeat_v, taken.uv, taken.uv_dx, taken.uv_dy); break;
+        default: map.WriteSamplerFeedbackGrad(paired, repeat_both, taken.uv, taken.uv_dx, taken.uv_dy); break;
+    }
 }
 
 [RootSignature(ROOT_SIGNATURE)]
@@ -39,11 +46,13 @@ void main(uint thread : SV_DispatchThreadID) {
         // vkd3d-proton's feedback repeats whatever the sampler says.
         taken.uv.x = (taken.repeat & 1) ? taken.uv.x : saturate(taken.uv.x);
         taken.uv.y = (taken.repeat & 2) ? taken.uv.y : saturate(taken.uv.y);
-        switch (taken.repeat & 3) {
-            case 0: write(taken, clamp_both); break;
-            case 1: write(taken, repeat_u); break;
-            case 2: write(taken, repeat_v); break;
-            default: write(taken, repeat_both); break;
+        // A wave takes its textures in turn. With `NonUniformResourceIndex`, vkd3d-proton on lavapipe marks wrong tiles.
+        for (bool is_written = false; !is_written;) {
+            uint first = WaveReadLaneFirst(taken.texture_index);
+            is_written = taken.texture_index == first;
+            if (is_written) {
+                write(taken, first);
+            }
         }
     }
 }
