@@ -21,6 +21,12 @@ def stage(report, name, key="ms"):
     return report["stages"].get(name, {}).get(key, 0.0)
 
 
+def span(report, *names):
+    """From the first start to the last end, of stages that run once and may overlap."""
+    starts = [stage(report, name, "start_ms") for name in names]
+    return max(start + stage(report, name) for start, name in zip(starts, names)) - min(starts)
+
+
 def commands(program):
     """Commands from start to exit; renders have their tiles and shaders in the caches"""
     yield "Command", "Seconds", "Peak host memory, MiB"
@@ -62,8 +68,7 @@ def startup(program):
     # These follow one another.
     in_turn = {
         "Device and import": lambda report: stage(report, "upload", "start_ms"),
-        "Clusters and uploads": lambda report: stage(report, "upload"),
-        "Baking or opening textures": lambda report: stage(report, "open_textures"),
+        "Geometry, and baking or opening textures": lambda report: span(report, "upload", "open_textures"),
         "Settling": lambda report: stage(report, "stream"),
         "Accumulating": lambda report: stage(report, "accumulate"),
         "Read-back": lambda report: stage(report, "read_back"),
