@@ -25,8 +25,9 @@ pub fn order<const AXES: usize>(items: &mut [([f32; AXES], u32)], leaf: usize, i
     if is_parallel && second.len() > PARALLEL_ITEMS {
         rayon::join(|| order(first, leaf, true), || order(second, leaf, true));
     } else {
-        order(first, leaf, false);
-        order(second, leaf, false);
+        // Just above a power of two, `first` is nearly everything.
+        order(first, leaf, is_parallel);
+        order(second, leaf, is_parallel);
     }
 }
 
