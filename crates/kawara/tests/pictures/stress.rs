@@ -209,11 +209,14 @@ fn adding_and_removing_the_same_things_takes_no_more_memory() {
             renderer.render(&from_above(), [8, 8])?;
             gpu.wait()?;
         }
+        // A frame's lists stay for two more, and the allocator counts the padding before them, which varies.
+        for _ in 0..2 {
+            renderer.render(&from_above(), [8, 8])?;
+            gpu.wait()?;
+        }
         Ok(gpu_bytes(&gpu))
     };
-    let (early, late) = (churn(4).unwrap(), churn(64).unwrap());
-    // The allocator counts the padding before a buffer, which varies. The least leak, a light's upload, is twice this.
-    assert!(late <= early + 64 * 16, "the GPU's memory grew from {early} to {late} bytes");
+    assert_eq!(churn(4).unwrap(), churn(20).unwrap());
 }
 
 #[test]
